@@ -1,0 +1,49 @@
+"""The decision rule: take the action with the least expected cost.
+
+`expected_costs` and `cheapest_action` take NumPy arrays or torch tensors alike.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from csloss.errors import InputError
+
+COUNTED_TWICE = (
+    "a cost-trained score is a decision, not a probability, so the decision layer would count "
+    'the costs twice; use its own decisions, or train with loss="bce"'
+)
+
+
+def expected_cost(proba: Any, if_negative: Any, if_positive: Any) -> Any:
+    """Of one action, for two classes. Equal costs come back exactly, so that ties stay ties."""
+    return if_negative + proba * (if_positive - if_negative)
+
+
+def expected_costs(proba: Any, costs: Any) -> Any:
+    """`(N, A)`, from `costs` `(K, A)` or `(N, K, A)`.
+
+    `proba` is `(N, K)`, or for two classes the positive one's `(N,)`.
+    """
+    if proba.ndim == 2 and proba.shape[1] == 2:
+        proba = proba[:, 1]
+    if proba.ndim == 1:
+        return expected_cost(proba[:, None], costs[..., 0, :], costs[..., 1, :])
+    return (proba[:, :, None] * costs).sum(1)
+
+
+def cheapest_action(proba: Any, costs: Any) -> Any:
+    """`(N,)` positions of the action with the least expected cost. Ties go to the first."""
+    return expected_costs(proba, costs).argmin(1)
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-np.asarray(logits, dtype=np.float64)))
+
+
+def correct_for_undersampling(proba: np.ndarray, negatives_kept: float) -> np.ndarray:
+    """The positive class's true probability, from a model that saw this share of the negatives."""
+    if not negatives_kept > 0:
+        raise InputError(f"the share of negatives kept must be above 0; got {negatives_kept}")
+    return negatives_kept * proba / (negatives_kept * proba + 1 - proba)
