@@ -1,0 +1,176 @@
+"""What every cost-sensitive estimator shares: `fit`, `predict`, and their checks of costs."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from csloss.costs import cells
+from csloss.errors import InputError
+from csloss.estimators import inputs
+from csloss.estimators.pricing import COST_ARGUMENTS, RowCosts, is_per_row, named_costs, price
+
+_CELL_NAMES = {cell: name for name, cell in cells.CELLS.items()}
+
+
+class CostClassifier(ClassifierMixin, BaseEstimator):
+    """The base of the estimators that take costs.
+
+    A subclass stores `cost_fn`, `cost_fp`, `cost_tp`, `cost_tn`, `pos_label` and, if it takes
+    one, `cost_matrix` in its `__init__`, and writes two methods:
+
+    - `_fit(X, y, costs)`: `y` is `(N,)` positions in `costs.labels`, so with the four costs 1 is
+      the positive class. `costs.matrix` is `(K, K)` or `(N, K, K)`; `costs.cell("cost_fn")` is
+      one of its cells.
+    - `_decide(X, costs)`: `(N,)` positions in `costs.labels`.
+
+    X arrives as a DataFrame with the training columns in their order, or as a 2-D array (of any
+    dtype, perhaps with NaN). Any other public method gets the same from `self._rows(X)`.
+    `predict_proba` has its columns in the order of `classes_`: `proba[:, costs.order]` puts them in
+    the order of the matrix, and `costs.order` can change between calls while `pos_label` is None.
+
+    A subclass that learns from costs sets `cost_trained` (a property will do), and gives its model
+    `self._varying_costs(costs, X)` as inputs. It then refuses a changed constant cost, and the
+    decision layer refuses it. One for two classes only sets `classifier_tags.multi_class = False`.
+    """
+
+    cost_fn: Any
+    cost_fp: Any
+    cost_tp: Any
+    cost_tn: Any
+    pos_label: Any
+
+    # Under metadata routing, costs reach these methods without a `set_fit_request`.
+    __metadata_request__fit: ClassVar = dict.fromkeys(COST_ARGUMENTS, True)
+    __metadata_request__predict: ClassVar = dict.fromkeys(COST_ARGUMENTS, True)
+
+    @property
+    def cost_trained(self) -> bool:
+        """Whether fitting builds the costs into the model, so that its score is no probability."""
+        return False
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        cost_fn: Any = None,
+        cost_fp: Any = None,
+        cost_tp: Any = None,
+        cost_tn: Any = None,
+        cost_matrix: Any = None,
+    ) -> Self:
+        """Learn from X and y. Each cost given here replaces the constructor's for these rows."""
+        given = named_costs(cost_fn, cost_fp, cost_tp, cost_tn, cost_matrix)
+        vars(self).pop("call_costs_", None)  # A fit that fails must not leave half a model.
+        X = inputs.training_rows(self, X)
+        labels = inputs.training_labels(y, X)
+        self.classes_ = self._classes(labels)
+        costs = self._price(X, given)
+        self.cost_trained_ = self.cost_trained
+        if self.cost_trained_:
+            self._remember(costs)
+        self._fit(X, np.argsort(costs.order)[np.searchsorted(self.classes_, labels)], costs)
+        self.call_costs_ = list(given)
+        return self
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        cost_fn: Any = None,
+        cost_fp: Any = None,
+        cost_tp: Any = None,
+        cost_tn: Any = None,
+        cost_matrix: Any = None,
+    ) -> np.ndarray:
+        """Each row's cheapest class. Costs that were given to `fit` must be given here too."""
+        given = named_costs(cost_fn, cost_fp, cost_tp, cost_tn, cost_matrix)
+        rows = self._rows(X)
+        missing = [name for name in self.call_costs_ if name not in given]
+        if missing and "cost_matrix" not in given:
+            raise InputError(
+                f"the model was fitted with {missing[0]} in the call, so predict needs it too: "
+                f"predict(X, {missing[0]}=...). Or name a column of X in the constructor"
+            )
+        for name, cost in given.items():
+            if name != "cost_matrix":
+                cells.check_aligned(name, cost, cells.row_labels(X))
+        costs = self._price(rows, given if hasattr(X, "iloc") else _by_position(given))
+        if self.cost_trained_:
+            self._check_unchanged(costs)
+        return costs.labels[self._decide(rows, costs)]
+
+    def stated_costs(self) -> dict[str, Any]:
+        """The constructor's costs that are not at their defaults."""
+        costs = {name: getattr(self, name, None) for name in COST_ARGUMENTS}
+        for name, cost in costs.items():
+            if is_per_row(name, cost):
+                raise InputError(
+                    f"{name} in the constructor must hold for all rows; name a column of X, "
+                    f"or pass the array to fit and predict as {name}="
+                )
+            if name in cells.DEFAULT_COSTS and cost == cells.DEFAULT_COSTS[name]:
+                costs[name] = None
+        return named_costs(*costs.values())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "call_costs_")
+
+    def _fit(self, X: Any, y: np.ndarray, costs: RowCosts) -> None:
+        raise NotImplementedError
+
+    def _decide(self, X: Any, costs: RowCosts) -> np.ndarray:
+        raise NotImplementedError
+
+    def _rows(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return inputs.new_rows(self, X)
+
+    def _classes(self, labels: np.ndarray) -> np.ndarray:
+        classes = np.unique(labels)
+        if len(classes) < 2:
+            raise InputError(f"y has only one class, `{classes[0]}`; fitting needs two or more")
+        if len(classes) > 2 and not get_tags(self).classifier_tags.multi_class:
+            raise InputError(
+                f"Only binary classification is supported. y has {len(classes)} classes"
+            )
+        return classes
+
+    def _price(self, X: Any, given: dict[str, Any]) -> RowCosts:
+        stated = self.stated_costs()
+        if "cost_matrix" in stated and given and "cost_matrix" not in given:
+            raise InputError("give cost_matrix or the four costs, not both")
+        return price(cells.DEFAULT_COSTS | stated | given, X, self.classes_, self.pos_label)
+
+    def _remember(self, costs: RowCosts) -> None:
+        by_row = costs.matrix.reshape(-1, *costs.matrix.shape[-2:])
+        self.varying_cells_ = np.ptp(by_row, axis=0) > 0
+        self.constant_costs_ = np.where(self.varying_cells_, np.nan, by_row[0])
+        self.class_order_ = costs.order
+
+    def _varying_costs(self, costs: RowCosts, X: Any) -> np.ndarray:
+        """`(N, V)`: the cells of the matrix that varied among the training rows."""
+        varying = costs.matrix[..., self.varying_cells_]
+        return np.broadcast_to(varying, (X.shape[0], varying.shape[-1]))
+
+    def _check_unchanged(self, costs: RowCosts) -> None:
+        if not np.array_equal(costs.order, self.class_order_):
+            raise InputError("the model was trained with another positive class; fit it again")
+        for i, j in np.argwhere(~self.varying_cells_).tolist():
+            trained, now = self.constant_costs_[i, j], np.ravel(costs.matrix[..., i, j])
+            if (changed := now[~np.isclose(now, trained, rtol=1e-6, atol=0)]).size:
+                name = _CELL_NAMES[i, j] if len(costs.order) == 2 else f"cost_matrix[{i}, {j}]"
+                raise InputError(
+                    f"the model was trained with {name} = {trained:g} for all rows, and cannot "
+                    f"follow a change to {changed[0]:g}; fit it again"
+                )
+
+
+def _by_position(costs: dict[str, Any]) -> dict[str, Any]:
+    """For an X without an index, which a Series cannot be at odds with."""
+    return {
+        name: cost.to_numpy() if hasattr(cost, "iloc") else cost for name, cost in costs.items()
+    }
