@@ -1,0 +1,1 @@
+"""Losses, the decision layer, the network and a dataset, in plain PyTorch."""
