@@ -57,7 +57,7 @@ def price(costs: Mapping[str, Any], X: Any, classes: np.ndarray, pos_label: Any)
     """The rows' costs, from a `cost_matrix` or else from all four costs."""
     order = np.arange(len(classes))
     if "cost_matrix" in costs:
-        given = _in_class_order(costs["cost_matrix"], classes)
+        given = in_class_order(costs["cost_matrix"], classes)
         return RowCosts(cells.checked_matrix(given, X.shape[0], len(classes)), order, classes)
     fn, fp, tp, tn = (evaluated(name, costs[name], X) for name in cells.COST_NAMES)
     symmetric = bool((fn == fp).all() and (tp == tn).all())
@@ -82,7 +82,7 @@ def negative_first(classes: np.ndarray, pos_label: Any) -> np.ndarray:
     return np.argsort(positive)
 
 
-def _in_class_order(matrix: Any, classes: np.ndarray) -> Any:
+def in_class_order(matrix: Any, classes: np.ndarray) -> Any:
     """A matrix that is labelled with the classes is read by its labels."""
     if isinstance(matrix, pd.DataFrame) and {*matrix.index} == {*matrix.columns} == {*classes}:
         return matrix.reindex(index=classes, columns=classes)

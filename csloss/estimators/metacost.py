@@ -1,0 +1,95 @@
+"""Domingos's MetaCost: relabel the training rows by expected cost, then learn the new labels."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import has_fit_parameter
+
+from csloss.costs.decision import cheapest_action
+from csloss.errors import InputError
+from csloss.estimators.cost_trained import CostTrainedWrapper, draw_seed
+from csloss.estimators.inputs import take_rows
+from csloss.estimators.learner import Learner, positions
+from csloss.estimators.pricing import RowCosts
+
+
+class MetaCostClassifier(CostTrainedWrapper):
+    """One model, fitted to the decisions that a bagged ensemble of it finds cheapest.
+
+    The defaults are Weka's: ten bags as large as the table, each of which scores every row.
+
+    Parameters
+    ----------
+    estimator : any classifier.
+    cost_fn, cost_fp, cost_tp, cost_tn : each a number, a column of X or a formula over columns.
+    cost_matrix : in their place, `(K, K)`: true classes by decisions, in the order of `classes_`.
+    pos_label : the positive class, unless the labels are 0/1, yes/no or bool.
+    n_bags, bag_size : how many bootstrap samples, and their size as a share of the rows.
+    vote : count the bags' votes even if the classifier gives probabilities.
+    n_jobs : bags fitted at once.
+    random_state : seeds the bags, and the classifier if it has no seed of its own.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        cost_fn: float | str = 1,
+        cost_fp: float | str = 1,
+        cost_tp: float | str = 0,
+        cost_tn: float | str = 0,
+        cost_matrix: Any = None,
+        pos_label: Any = None,
+        n_bags: int = 10,
+        bag_size: float = 1.0,
+        vote: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.cost_fn = cost_fn
+        self.cost_fp = cost_fp
+        self.cost_tp = cost_tp
+        self.cost_tn = cost_tn
+        self.cost_matrix = cost_matrix
+        self.pos_label = pos_label
+        self.n_bags = n_bags
+        self.bag_size = bag_size
+        self.vote = vote
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _train(
+        self, learner: Learner, X: Any, y: np.ndarray, costs: RowCosts, rng: np.random.RandomState
+    ) -> Learner:
+        if not isinstance(self.n_bags, numbers.Integral) or self.n_bags < 1:
+            raise InputError(f"n_bags must be a whole number above 0; got {self.n_bags!r}")
+        if not 0 < self.bag_size <= 1:
+            raise InputError(f"bag_size must be a share above 0, at most 1; got {self.bag_size}")
+        vote = self.vote or not hasattr(learner.estimator, "predict_proba")
+        size = max(1, round(self.bag_size * len(y)))
+        bags = Parallel(n_jobs=self.n_jobs, return_as="generator")(
+            delayed(_bag_proba)(Learner(learner.estimator, seed), X, y, costs.labels, size, vote)
+            for seed in [draw_seed(rng) for _ in range(self.n_bags)]
+        )
+        proba = sum(bags) / self.n_bags
+        return learner.fit(X, costs.labels[cheapest_action(proba, costs.matrix)])
+
+
+def _bag_proba(
+    learner: Learner, X: Any, y: np.ndarray, labels: np.ndarray, size: int, vote: bool
+) -> np.ndarray:
+    """`(N, K)` for all rows, from `learner` fitted on one bootstrap sample."""
+    rows, weights = np.random.default_rng(learner.seed).integers(len(y), size=size), {}
+    if has_fit_parameter(learner.estimator, "sample_weight"):  # A third fewer rows to fit.
+        rows, counts = np.unique(rows, return_counts=True)
+        weights = {"sample_weight": counts.astype(np.float64)}
+    learner.fit(take_rows(X, rows), labels[y[rows]], **weights)
+    proba = np.zeros((len(y), len(labels)))
+    if vote:
+        proba[np.arange(len(y)), positions(labels, learner.predict(X))] = 1
+    else:
+        proba[:, positions(labels, learner.classes_)] = learner.predict_proba(X)
+    return proba
