@@ -9,6 +9,7 @@ Kind = Literal["number", "text", "date"]
 
 MAX_COLUMNS = 20_000
 MAX_CELL_CHARACTERS = 100_000
+MAX_LINE_CHARACTERS = 10_000_000
 
 
 @dataclass(frozen=True)

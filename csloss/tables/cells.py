@@ -1,0 +1,146 @@
+"""Every way of holding a column, brought down to three: numbers, dates and text."""
+
+import datetime
+import decimal
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from csloss.tables.options import Kind
+from csloss.tables.source import Raw
+
+NO_TEXT = pa.scalar(None, pa.string())
+_EMPTY = pa.scalar("")
+_NUMBER_TYPES = (float, int, numbers.Real, decimal.Decimal)
+
+
+@dataclass(frozen=True)
+class Text:
+    """Cells as strings with no outer spaces; an empty cell is null."""
+
+    strings: pa.Array
+    # A sheet may mix true numbers with text. They need no parsing, and no decimal mark applies.
+    numbers: np.ndarray | None = None
+
+    def written(self) -> pa.Array:
+        """The strings, with null for each true number."""
+        if self.numbers is None:
+            return self.strings
+        return pc.if_else(np.isnan(self.numbers), self.strings, NO_TEXT)
+
+
+def as_cells(raw: Raw) -> np.ndarray | Text:
+    """A NumPy array of numbers or of dates where the column is one already, else text."""
+    if isinstance(raw, np.ndarray) and raw.dtype.kind in "iufM":
+        return raw
+    if not isinstance(raw, pa.Array):
+        return _from_objects(raw)
+    if pa.types.is_dictionary(raw.type):
+        raw = raw.dictionary_decode()
+    if pa.types.is_decimal(raw.type):  # the direct cast is not correctly rounded
+        raw = raw.cast(pa.string()).cast(pa.float64())
+    match declared_kind(raw.type):
+        case "number":
+            return raw.to_numpy(zero_copy_only=False)
+        case "date":
+            return _wall_clock(raw).to_numpy(zero_copy_only=False)
+    return Text(as_strings(raw))
+
+
+def as_strings(raw: Raw) -> pa.Array:
+    """The column as text, with all its digits: 12.0 is "12"."""
+    if isinstance(raw, np.ndarray) and raw.dtype.kind in "iufM":
+        raw = pa.array(raw, from_pandas=True)
+    if not isinstance(raw, pa.Array):
+        return _from_objects(raw).strings
+    if pa.types.is_dictionary(raw.type):
+        return as_strings(raw.dictionary).take(raw.indices)
+    if pa.types.is_floating(raw.type):
+        return _floats_as_strings(raw)
+    if pa.types.is_boolean(raw.type):
+        return pc.if_else(raw, "True", "False")
+    if pa.types.is_integer(raw.type) or is_string(raw.type):
+        return _trimmed(raw.cast(pa.string()))
+    return _from_objects(raw.to_pylist()).strings
+
+
+def declared_kind(dtype: pa.DataType) -> Kind | None:
+    """None for strings, which may spell numbers or dates."""
+    if pa.types.is_integer(dtype) or pa.types.is_floating(dtype) or pa.types.is_decimal(dtype):
+        return "number"
+    if pa.types.is_timestamp(dtype) or pa.types.is_date(dtype):
+        return "date"
+    return None if is_string(dtype) or pa.types.is_null(dtype) else "text"
+
+
+def is_string(dtype: pa.DataType) -> bool:
+    return dtype in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or pd.isna(value) is True
+
+
+def string_bytes(strings: pa.Array) -> bytes:
+    """All cells end to end: a search of these is far quicker than one cell by cell."""
+    _, offsets, data = strings.buffers()
+    if data is None or len(strings) == 0:
+        return b""
+    ends = np.frombuffer(offsets, np.int32, len(strings) + 1, strings.offset * 4)
+    return data[int(ends[0]) : int(ends[-1])].to_pybytes()
+
+
+def as_mask(flags: pa.Array) -> np.ndarray:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def _trimmed(strings: pa.Array) -> pa.Array:
+    # As signed bytes, spaces and all that is not ASCII are at most 32.
+    if np.frombuffer(string_bytes(strings), np.int8).min(initial=127) <= ord(" "):
+        strings = pc.utf8_trim_whitespace(strings)
+    empty = pc.equal(strings, _EMPTY)
+    return pc.if_else(empty, NO_TEXT, strings) if empty.true_count else strings
+
+
+def _wall_clock(dates: pa.Array) -> pa.Array:
+    if getattr(dates.type, "tz", None):
+        dates = pc.local_timestamp(dates)
+    return dates.cast(pa.timestamp("us"), safe=False)
+
+
+def _floats_as_strings(floats: pa.Array) -> pa.Array:
+    values = floats.to_numpy(zero_copy_only=False).astype(np.float64)
+    whole = (values == np.floor(values)) & (np.abs(values) < 2.0**63)
+    digits = pa.array(np.where(whole, values, 0).astype(np.int64), mask=~whole).cast(pa.string())
+    return pc.if_else(np.isnan(values), NO_TEXT, pc.coalesce(digits, floats.cast(pa.string())))
+
+
+def _from_objects(values: Any) -> Text:
+    strings = _trimmed(pa.array([_spelled(value) for value in values], pa.string()))
+    exact = np.array([float(value) if _is_number(value) else np.nan for value in values])
+    return Text(strings, None if np.isnan(exact).all() else exact)
+
+
+def _is_number(value: Any) -> bool:
+    return not isinstance(value, str | bool | np.timedelta64) and isinstance(value, _NUMBER_TYPES)
+
+
+def _spelled(value: Any) -> str | None:
+    if isinstance(value, str):
+        return value
+    if _is_number(value):
+        if value != value:
+            return None
+        return str(int(value)) if float(value).is_integer() and value == int(value) else str(value)
+    if is_blank(value):
+        return None
+    if isinstance(value, datetime.datetime):
+        return str(value.replace(tzinfo=None)).removesuffix(" 00:00:00")
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

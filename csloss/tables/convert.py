@@ -1,0 +1,114 @@
+"""One column of one chunk as numbers, text or dates, or an error that names the cell."""
+
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from csloss.errors import InputError
+from csloss.names import quoted
+from csloss.tables.cells import Text, as_cells, as_mask, as_strings
+from csloss.tables.date_text import looks_like_date, needs_order, parse_dates
+from csloss.tables.number_text import (
+    currencies,
+    has_marks,
+    looks_like_number,
+    parse_numbers,
+    without_missing_words,
+)
+from csloss.tables.options import MAX_CELL_CHARACTERS, ReadOptions
+from csloss.tables.source import Raw
+from csloss.tables.survey import Survey
+
+_STR = pd.api.types.pandas_dtype("str")
+
+
+@dataclass(frozen=True)
+class Converter:
+    name: str
+    position: int
+    survey: Survey
+    options: ReadOptions
+
+    def __call__(self, raw: Raw, rows: pd.Index) -> Any:
+        kind = self.survey.kind(self.position)
+        if kind == "text":
+            return self._text(as_strings(raw), rows)
+        cells = as_cells(raw)
+        if isinstance(cells, np.ndarray) and (cells.dtype.kind == "M") != (kind == "date"):
+            cells = Text(as_strings(raw))
+        if kind == "date":
+            return self._dates(cells.strings, rows) if isinstance(cells, Text) else cells
+        values = self._numbers(cells, rows) if isinstance(cells, Text) else cells
+        if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
+            self._refuse(rows, infinite, "is infinite; give a finite number or leave it empty")
+        return values
+
+    def _text(self, strings: pa.Array, rows: pd.Index) -> Any:
+        if strings.nbytes > MAX_CELL_CHARACTERS:
+            long = as_mask(pc.greater(pc.utf8_length(strings), MAX_CELL_CHARACTERS))
+            if long.any():
+                limit = f"{MAX_CELL_CHARACTERS:,} characters"
+                self._refuse(rows, long, f"is over the limit of {limit}; shorten it")
+        return _STR.__from_arrow__(strings)
+
+    def _numbers(self, text: Text, rows: pd.Index) -> np.ndarray:
+        strings = text.written()
+        decimal: str | None = self.options.decimal
+        if decimal is None and has_marks(strings):
+            decimal = self.survey.decimal(self.position)
+        values = parse_numbers(text, decimal or ".")
+        if (bad := _unread(strings, np.isnan(values))).any():
+            if not looks_like_number(strings.filter(bad))[0]:
+                self._refuse(rows, bad, "is not a number; correct it or leave it empty", strings)
+            other = "." if decimal == "," else ","
+            fault = f"is not a number where the decimal mark is '{decimal or '.'}'"
+            self._refuse(rows, bad, f"{fault}; correct it or pass --decimal '{other}'", strings)
+        if decimal is None and has_marks(strings):
+            unsure = ~np.isnan(values) & (values != parse_numbers(text, ","))
+            fault = "may have a decimal or a thousands mark; pass --decimal '.' or --decimal ','"
+            if unsure.any():
+                self._refuse(rows, unsure, fault, strings)
+        if len(signs := currencies(strings)) > 1:
+            raise InputError(f"column `{self.name}` mixes {quoted(signs)}; use one currency")
+        return values
+
+    def _dates(self, strings: pa.Array, rows: pd.Index) -> np.ndarray:
+        order: str | None = self.options.date_order
+        if order is None and needs_order(strings):
+            order = self.survey.date_order(self.position)
+        dates = parse_dates(strings, order or "dmy")
+        if (bad := _unread(strings, np.isnat(dates))).any():
+            fault = "is not a date; write it like 2026-01-31 or leave it empty"
+            if looks_like_date(strings.filter(bad)[:1])[0]:
+                fault = f"is not a date in {order} order; correct it or set --date-order"
+            self._refuse(rows, bad, fault, strings)
+        if order is None and needs_order(strings):
+            unsure = ~np.isnat(dates) & (dates != parse_dates(strings, "mdy"))
+            fault = "may have the day or the month first; pass --date-order dmy or --date-order mdy"
+            if unsure.any():
+                self._refuse(rows, unsure, fault, strings)
+        return dates
+
+    def _refuse(
+        self, rows: pd.Index, bad: np.ndarray, fault: str, strings: pa.Array | None = None
+    ) -> NoReturn:
+        first = int(bad.argmax())
+        row = "" if rows[first] is None else f", row {rows[first]}"
+        cell = "the value" if strings is None else _shown(strings[first].as_py())
+        raise InputError(f"column `{self.name}`{row}: {cell} {fault}")
+
+
+def _unread(strings: pa.Array, no_value: np.ndarray) -> np.ndarray:
+    """The cells that gave no value though they hold something."""
+    if np.count_nonzero(no_value) == strings.null_count:
+        return np.zeros(len(strings), bool)
+    return no_value & as_mask(without_missing_words(strings).is_valid())
+
+
+def _shown(cell: str) -> str:
+    short = cell if len(cell) <= 40 else f"{cell[:40]}..."
+    return f"`{repr(short)[1:-1]}`"  # repr keeps line breaks and colour codes out of the message

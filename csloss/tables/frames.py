@@ -1,0 +1,89 @@
+"""Tables and single values that come from Python, typed as a file's would be."""
+
+import contextlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from csloss.errors import InputError
+from csloss.tables.cells import as_strings, declared_kind
+from csloss.tables.header import check_width
+from csloss.tables.options import DEFAULT_OPTIONS, MAX_CELL_CHARACTERS, Kind, ReadOptions
+from csloss.tables.reading import typed_chunks
+from csloss.tables.source import Chunk, Raw, Source
+
+_NUMPY_KINDS: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M": "date"}
+_NO_ROW = pd.Index([None])
+
+
+def kind_of(series: pd.Series) -> Kind:
+    """The kind of a column that is typed already."""
+    return _NUMPY_KINDS.get(series.dtype.kind, "text")
+
+
+def typed_frame(
+    frame: pd.DataFrame,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    *,
+    kinds: Mapping[str, Kind] | None = None,
+    columns: Iterable[str] | None = None,
+) -> pd.DataFrame:
+    """A frame with the types and checks of `read_table`. Number columns are not copied."""
+    check_width(frame.shape[1], "the table")
+    if len(frame) == 0:
+        raise InputError("the table has no rows")
+    series = [column for _, column in frame.items()]
+    raws = [_raw(column) for column in series]
+    names = [str(name).strip() for name in frame.columns]
+    source = _source(names, raws, frame.index)
+    [(rows, typed)] = typed_chunks(source, options, kinds, columns)
+    # Handing pandas its own Series keeps copy-on-write between the input and the result.
+    untouched = {id(raw): column for raw, column in zip(raws, series, strict=True)}
+    typed = {name: untouched.get(id(values), values) for name, values in typed.items()}
+    return pd.DataFrame(typed, index=rows, copy=len(rows) < len(frame))
+
+
+def typed_value(value: Any, kind: Kind, name: str, options: ReadOptions = DEFAULT_OPTIONS) -> Any:
+    """One cell: a float or NaN, a str or None, a Timestamp or NaT."""
+    if kind == "text" and isinstance(value, str) and len(value) <= MAX_CELL_CHARACTERS:
+        return value.strip() or None
+    if not pd.api.types.is_scalar(value):
+        raise InputError(f"column `{name}` takes one value; got a {type(value).__name__}")
+    [(_, typed)] = typed_chunks(_source([name], [[value]], _NO_ROW), options, {name: kind}, None)
+    cell = typed[name][0]
+    if kind == "text":
+        return cell if isinstance(cell, str) else None
+    return float(cell) if kind == "number" else pd.Timestamp(cell)
+
+
+def _source(names: list[str], raws: list[Raw], rows: pd.Index) -> Source:
+    chunk = Chunk(rows, dict(enumerate(raws)))
+    kinds = {at: kind for at, raw in enumerate(raws) if (kind := _declared_kind(raw))}
+    return Source(names, lambda *_: iter([chunk]), ".", kinds)
+
+
+def _declared_kind(raw: Raw) -> Kind | None:
+    if isinstance(raw, np.ndarray):
+        return _NUMPY_KINDS.get(raw.dtype.kind)
+    return declared_kind(raw.type) if isinstance(raw, pa.Array) else None
+
+
+def _raw(column: pd.Series) -> Raw:
+    dtype = column.dtype
+    if isinstance(dtype, pd.SparseDtype):
+        return _raw(column.sparse.to_dense())
+    if isinstance(dtype, np.dtype) and dtype.kind in _NUMPY_KINDS:
+        return column.to_numpy()
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes = column.cat.codes.to_numpy()
+        labels = as_strings(_raw(dtype.categories.to_series()))
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), labels)
+    is_plain = dtype.kind in "iufbM" or isinstance(dtype, pd.StringDtype | pd.ArrowDtype)
+    if is_plain or pd.api.types.infer_dtype(column) == "string":
+        with contextlib.suppress(pa.ArrowException):  # such as a NaT among strings
+            cells = pa.array(column, from_pandas=True)
+            return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    return column.to_numpy(object)

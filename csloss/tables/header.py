@@ -1,0 +1,60 @@
+"""Finding the column names among the first rows of a text file or a sheet."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from csloss.errors import InputError
+from csloss.files import PathLike
+from csloss.tables.options import MAX_COLUMNS
+
+HEAD_ROWS = 200
+_DATA = re.compile(r"[-+($€£ ]*\d[-\d.,:/ ]*(?:[eE][-+]?\d+)?[%)€ ]*")
+_FRACTION = re.compile(r"-?\d+[.,]\d+")
+
+
+@dataclass(frozen=True)
+class Header:
+    row: int  # counted from 0
+    names: dict[int, str]  # by place in the row; a column with no name and no value is left out
+
+
+def find_header(rows: Sequence[Sequence[str]], path: PathLike) -> Header:
+    check_width(max(map(len, rows), default=0), path)
+    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
+    if not any(filled):
+        raise InputError(f"{path} is empty")
+    at = _header_row(filled)
+    numbers = [cell for cell in filled[at] if _DATA.fullmatch(cell)]
+    if 2 * len(numbers) > len(filled[at]) and any(map(_FRACTION.fullmatch, numbers)):
+        raise InputError(f"row {at + 1} of {path} holds numbers, not column names; add a header")
+    names = {
+        place: cells[0].strip() or f"Unnamed: {place}"  # as pandas calls it
+        for place, cells in enumerate(zip_longest(*rows[at:], fillvalue=""))
+        if any(cell.strip() for cell in cells)
+    }
+    return Header(at, names)
+
+
+def check_width(columns: int, path: PathLike) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{path} has {columns:,} columns; the limit is {MAX_COLUMNS:,}")
+
+
+def _header_row(filled: list[list[str]]) -> int:
+    """The fullest row of words above the data. Titles and export notes fill fewer cells."""
+    width = max(map(len, filled))
+    wide = [at for at, cells in enumerate(filled) if 2 * len(cells) > width]
+    worded = []
+    for at in wide:
+        if not any(map(_DATA.fullmatch, filled[at])):
+            worded.append(at)
+        elif 4 * len(filled[at]) >= 3 * width:
+            break
+    if worded:
+        return max(worded, key=lambda at: len(filled[at]))
+    first = wide[0]
+    # Where most columns have no name, the header is as short as a title.
+    is_data = all(map(_DATA.fullmatch, filled[first]))
+    return first - 1 if is_data and first > 0 and filled[first - 1] else first

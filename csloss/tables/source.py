@@ -1,0 +1,42 @@
+"""What every file format gives the reader: names, and chunks of cells not yet typed."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from csloss.tables.options import Kind
+
+# One column as its format holds it: a list, or an array of Arrow, NumPy or pandas.
+Raw = Any
+Share = tuple[int, int]
+WHOLE: Share = (0, 1)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Neighbouring rows. The table's last chunk holds every column, wanted or not."""
+
+    rows: pd.Index
+    columns: Mapping[int, Raw]  # by position in the source's names
+    is_last: bool = True
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, part: slice) -> "Chunk":
+        columns = {position: raw[part] for position, raw in self.columns.items()}
+        return Chunk(self.rows[part], columns, self.is_last)
+
+
+@dataclass(frozen=True)
+class Source:
+    """An opened table. `chunks(positions, share)` starts at the top each time it is called."""
+
+    names: list[str]
+    chunks: Callable[[Sequence[int], Share], Iterator[Chunk]]
+    decimal: Literal[".", ","] | None = None  # the format's decimal mark, where it has one
+    kinds: Mapping[int, Kind] = field(default_factory=dict)  # those that the format declares
+    reads_shares: bool = False  # if not, `chunks` gives all rows whatever the share
+    notice: str | None = None

@@ -1,0 +1,118 @@
+"""Each column's kind, decimal mark and date order, settled once for a whole table."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from csloss.tables.cells import Text, as_cells
+from csloss.tables.date_text import looks_like_date, order_shown
+from csloss.tables.number_text import (
+    decimal_shown,
+    looks_like_number,
+    plain_numbers,
+    without_missing_words,
+)
+from csloss.tables.options import Kind
+from csloss.tables.source import Chunk
+from csloss.tables.totals import TOTAL_WORDS
+
+_SAMPLE_CELLS = 2_000
+_IDENTIFIER = r"^(?:0\d+|-?\d{16,})$"  # a float would lose the zeros, or the last digits
+
+
+class Survey:
+    """Reads from the top of the table, and only as far as a question needs.
+
+    The first chunk that shows an answer gives it, so every batch and process gets the same one.
+    """
+
+    def __init__(
+        self, chunks: Iterator[Chunk], kinds: Mapping[int, Kind | None], find_marks: bool
+    ) -> None:
+        self._chunks = chunks
+        self._positions = list(kinds)
+        self._kinds = {position: kind for position, kind in kinds.items() if kind}
+        self._find_marks = find_marks
+        self._marks: dict[int, str] = {}
+        self._orders: dict[int, str] = {}
+        self._not_empty: set[int] = set()
+
+    def kind(self, position: int) -> Kind:
+        self._read_until(lambda: position in self._kinds)
+        # A column of nothing but NA may be Namibia.
+        return self._kinds.get(position, "text" if position in self._not_empty else "number")
+
+    def decimal(self, position: int) -> str | None:
+        return self._convention(self._marks, position)
+
+    def date_order(self, position: int) -> str | None:
+        return self._convention(self._orders, position)
+
+    def _convention(self, shown: dict[int, str], position: int) -> str | None:
+        """What the column shows, else what all the others agree on."""
+        self._read_until(lambda: position in shown)
+        others = set(shown.values())
+        return shown.get(position, others.pop() if len(others) == 1 else None)
+
+    def _read_until(self, answered: Callable[[], bool]) -> None:
+        while not answered() and (chunk := next(self._chunks, None)) is not None:
+            for position in filter(self._is_open, self._positions):
+                self._learn(position, as_cells(chunk.columns[position]))
+
+    def _is_open(self, position: int) -> bool:
+        match self._kinds.get(position):
+            case "number":
+                return self._find_marks and position not in self._marks
+            case "date":
+                return position not in self._orders
+            case kind:
+                return kind is None
+
+    def _learn(self, position: int, cells: np.ndarray | Text) -> None:
+        if isinstance(cells, np.ndarray):
+            self._kinds.setdefault(position, "date" if cells.dtype.kind == "M" else "number")
+            return
+        if cells.strings.null_count < len(cells.strings):
+            self._not_empty.add(position)
+        kind = self._kinds.get(position) or _kind_shown(cells.strings.drop_null())
+        if kind:
+            self._kinds[position] = kind
+        if kind == "number" and self._find_marks and (mark := decimal_shown(cells.written())):
+            self._marks[position] = mark
+        if kind == "date" and (order := order_shown(cells.strings)):
+            self._orders[position] = order
+
+
+def _kind_shown(strings: pa.Array) -> Kind | None:
+    sample = strings[:: len(strings) // _SAMPLE_CELLS + 1]
+    if len(sample) == 0:
+        return None
+    plain = plain_numbers(sample, ".")
+    if plain is None or pc.is_nan(plain).true_count:
+        strings = without_missing_words(strings).drop_null()
+        strings = strings.filter(pc.invert(pc.is_in(strings, TOTAL_WORDS)))
+        sample = strings[:: len(strings) // _SAMPLE_CELLS + 1]
+        if len(sample) == 0:
+            return None
+        if not _is_the_rule(looks_like_number(sample), sample):
+            return "date" if _is_the_rule(looks_like_date(sample), sample) else "text"
+    elif pc.not_equal(plain, pc.floor(plain)).true_count:
+        return "number"
+    return "text" if _are_identifiers(strings, sample) else "number"
+
+
+def _are_identifiers(strings: pa.Array, sample: pa.Array) -> bool:
+    has_fractions = pc.match_substring_regex(sample, r"\d[.,]\d*[1-9]").true_count
+    return not has_fractions and pc.match_substring_regex(strings, _IDENTIFIER).true_count > 0
+
+
+def _is_the_rule(fits: np.ndarray, sample: pa.Array) -> bool:
+    """Whether the cells that do not fit are slips in a column of those that do.
+
+    They are if they are rare, or one word among many values. 0, 1, 2 and 3+ are categories.
+    """
+    good, bad = sample.filter(fits), sample.filter(~fits)
+    rare = len(bad) < len(good) and len(bad) <= max(1, len(sample) // 100)
+    return rare or len(good.unique()) >= 10 * len(bad.unique())
