@@ -65,6 +65,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         """Learn from X and y. Each cost given here replaces the constructor's for these rows."""
         given = named_costs(cost_fn, cost_fp, cost_tp, cost_tn, cost_matrix)
         vars(self).pop("call_costs_", None)  # A fit that fails must not leave half a model.
+        _check_aligned(given, X if hasattr(X, "iloc") else y)
         X = inputs.training_rows(self, X)
         labels = inputs.training_labels(y, X)
         self.classes_ = self._classes(labels)
@@ -95,9 +96,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
                 f"the model was fitted with {missing[0]} in the call, so predict needs it too: "
                 f"predict(X, {missing[0]}=...). Or name a column of X in the constructor"
             )
-        for name, cost in given.items():
-            if name != "cost_matrix":
-                cells.check_aligned(name, cost, cells.row_labels(X))
+        _check_aligned(given, X)
         costs = self._price(rows, given if hasattr(X, "iloc") else _by_position(given))
         if self.cost_trained_:
             self._check_unchanged(costs)
@@ -167,6 +166,11 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
                     f"the model was trained with {name} = {trained:g} for all rows, and cannot "
                     f"follow a change to {changed[0]:g}; fit it again"
                 )
+
+
+def _check_aligned(costs: dict[str, Any], rows: Any) -> None:
+    for name in costs.keys() & cells.COST_NAMES:
+        cells.check_aligned(name, costs[name], cells.row_labels(rows))
 
 
 def _by_position(costs: dict[str, Any]) -> dict[str, Any]:

@@ -46,6 +46,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         X = inputs.training_rows(self, X)
         self.classes_, y = np.unique(inputs.training_labels(y, X), return_inverse=True)
         given = 1 if sample_weight is None else sample_weight
+        given = given if isinstance(given, pd.Series) else np.asarray(given)
         weights = cells.checked_weights("sample_weight", given, len(y), cells.row_labels(X))
         if not (kept := np.flatnonzero(weights)).size:
             raise InputError("sample_weight is zero for every row")
@@ -98,16 +99,18 @@ def _levels(X: Any) -> dict[int, dict[str, int]]:
     if not isinstance(X, pd.DataFrame):
         return {}
     levels = {}
-    for j, dtype in enumerate(X.infer_objects().dtypes):
-        if dtype.kind not in "iufmM":
-            keys = sorted({label_key(level) for level in X.iloc[:, j].dropna().unique()})
+    for j, (_, column) in enumerate(X.infer_objects().items()):
+        if column.dtype.kind not in "iufmM":
+            keys = sorted({label_key(level) for level in column.array.factorize()[1].tolist()})
             levels[j] = {key: position for position, key in enumerate(keys)}
     return levels
 
 
 def _codes(column: pd.Series, levels: dict[str, int]) -> np.ndarray:
-    codes, seen = pd.factorize(column)
-    return np.array([*(levels.get(label_key(level), np.nan) for level in seen), np.nan])[codes]
+    codes, seen = column.array.factorize()
+    return np.array([*(levels.get(label_key(level), np.nan) for level in seen.tolist()), np.nan])[
+        codes
+    ]
 
 
 def _numbers(column: pd.Series) -> np.ndarray:

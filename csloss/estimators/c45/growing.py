@@ -10,6 +10,7 @@ import numpy as np
 from csloss.estimators.c45.splits import TOLERANCE, Splitter, Test
 
 SIMPLER_WINS_WITHIN = 0.1  # Estimated errors.
+BATCH_CELLS = 50_000  # Enough to spread NumPy's overhead, and few enough to stay in the cache.
 
 
 @dataclass(slots=True)
@@ -39,15 +40,14 @@ class Grower:
 
     def grow(self, weights: np.ndarray) -> Node:
         root = self._leaf(np.arange(len(weights)), weights)
-        waiting = [root]
+        waiting = [root] if self._may_split(root) else []
         while waiting:
-            node = waiting.pop()
-            enough = sum(node.counts) >= 2 * self.splitter.min_leaf - TOLERANCE
-            if enough and _mistakes(node) > TOLERANCE:
-                node.test = self.splitter.best_test(node.rows, node.weights)
-            if node.test:
-                node.children = list(self._divide(node, node.test))
-                waiting.extend(node.children)
+            nodes = self._take_batch(waiting)
+            tests = self.splitter.best_tests([n.rows for n in nodes], [n.weights for n in nodes])
+            for node, test in zip(nodes, tests, strict=True):
+                if test:
+                    node.test, node.children = test, list(self._divide(node, test))
+                    waiting.extend(filter(self._may_split, node.children))
         _collapse(root)
         return root
 
@@ -62,6 +62,17 @@ class Grower:
                 waiting += [(node, True), *((child, False) for child in node.children)]
             elif self._simplify(node):
                 waiting.append((node, False))
+
+    def _may_split(self, node: Node) -> bool:
+        enough = sum(node.counts) >= 2 * self.splitter.min_leaf - TOLERANCE
+        return enough and _mistakes(node) > TOLERANCE
+
+    def _take_batch(self, waiting: list[Node]) -> list[Node]:
+        nodes, room = [], BATCH_CELLS
+        while waiting and room > 0:
+            nodes.append(waiting.pop())
+            room -= len(nodes[-1].rows) * len(self.splitter.values) + self.splitter.first_slots[-1]
+        return nodes
 
     def _simplify(self, node: Node) -> bool:
         """Whether `node` changed, and so needs another look."""

@@ -1,4 +1,7 @@
-"""Choosing the test at one node: the best gain ratio among those of at least average gain."""
+"""Choosing each node's test: the best gain ratio among the columns of at least average gain.
+
+Most nodes are small, so a batch of G nodes is searched at once, in all columns.
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +11,6 @@ TOLERANCE = 1e-6
 GAIN_SLACK = 1e-3  # A gain this far below the average still counts as average.
 MOST_NEEDED_A_SIDE = 25
 MANY_LEVELS = 0.3  # With more levels a row than this, a column would inflate the average gain.
-_MISSING_RANK = np.iinfo(np.int32).max
 
 
 class Test(NamedTuple):
@@ -19,11 +21,14 @@ class Test(NamedTuple):
     n_branches: int
 
 
-class Candidate(NamedTuple):
-    gain: float
-    ratio: float
-    column: int
-    ranks: tuple[int, int] | None  # Of the values on either side of a numeric cut.
+class Batch(NamedTuple):
+    """The rows of G nodes, one node after another."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    y: np.ndarray
+    node: np.ndarray
+    totals: np.ndarray  # (G,)
 
 
 class Splitter:
@@ -37,125 +42,134 @@ class Splitter:
         n_classes: int,
         min_leaf: float,
     ) -> None:
-        self.values, self.n_levels, self.y, self.min_leaf = values, n_levels, y, min_leaf
-        self.n_classes = n_classes
-        self.numeric = np.flatnonzero(n_levels == 0).tolist()
-        self.categorical = np.flatnonzero(n_levels).tolist()
+        self.values, self.n_levels, self.y = values, n_levels, y
+        self.n_classes, self.min_leaf = n_classes, min_leaf
+        self.numeric, self.categorical = np.flatnonzero(n_levels == 0), np.flatnonzero(n_levels)
         many = n_levels >= MANY_LEVELS * len(y)
-        self.averaged = (~many | many.all()).tolist()
+        self.averaged = ~many | many.all()
         self.distinct: dict[int, np.ndarray] = {}
+        self.missing_rank = (1 << len(y).bit_length()) - 1
         self.ranks = np.empty((len(self.numeric), len(y)), np.int32)
-        for ranks, column in zip(self.ranks, self.numeric, strict=True):
+        for ranks, column in zip(self.ranks, self.numeric.tolist(), strict=True):
             self.distinct[column], ranks[:] = np.unique(values[column], return_inverse=True)
-            ranks[np.isnan(values[column])] = _MISSING_RANK
+            ranks[np.isnan(values[column])] = self.missing_rank
+        # Each categorical column has a run of slots: one for missing, then one for each level.
+        self.first_slots = np.cumsum([0, *n_levels[self.categorical] + 1])
+        codes = np.nan_to_num(values[self.categorical].T + 1).astype(np.intp, order="C")
+        self.slots = codes + self.first_slots[:-1]
 
-    def best_test(self, rows: np.ndarray, weights: np.ndarray) -> Test | None:
-        y, total = self.y[rows], float(weights.sum())
-        candidates = [*self._cuts(rows, y, weights, total), *self._fans(rows, y, weights, total)]
-        gains = [found.gain for found in candidates if self.averaged[found.column]]
-        if not gains:
-            return None
-        enough = sum(gains) / len(gains) - GAIN_SLACK
-        best, best_ratio = None, 0.0
-        for found in sorted(candidates, key=lambda found: found.column):
-            if found.gain >= enough and found.ratio > best_ratio + TOLERANCE:
-                best, best_ratio = found, found.ratio
-        return None if best is None else self._test(best)
-
-    def _test(self, found: Candidate) -> Test:
-        if found.ranks is None:
-            return Test(found.column, np.nan, int(self.n_levels[found.column]))
-        # The threshold is a training value: the largest that is not past the middle of the gap.
-        distinct, (below, above) = self.distinct[found.column], found.ranks
-        gap = distinct[above] - distinct[below]
-        rank = distinct.searchsorted(distinct[below] + gap * (0.5 + 1e-9), side="right") - 1
-        return Test(found.column, float(distinct[min(rank, above - 1)]), 2)
-
-    def _cuts(
-        self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray, total: float
-    ) -> list[Candidate]:
-        """The best cut of each numeric column, all columns at once."""
-        if not self.numeric:
-            return []
-        ranks, column, sums = self._sums_by_value(rows, y, weights)
-        # Each column has one run of entries; its last holds the sums of all its known values.
-        ends = column.searchsorted(np.arange(1, len(self.numeric) + 1)) - 1
-        known = sums.take(ends, axis=1)
-        n_known, n_left = known.sum(axis=0), sums.sum(axis=0)
-        least = np.maximum(
-            np.minimum(0.1 * n_known / self.n_classes, MOST_NEEDED_A_SIDE), self.min_leaf
-        )
-        n_right = n_known[column] - n_left
-        allowed = np.minimum(n_left, n_right) >= least[column] - TOLERANCE
-        after = _xlogx(n_left) + _xlogx(n_right)
-        after -= (_xlogx(sums) + _xlogx(known.take(column, axis=1) - sums)).sum(axis=0)
-        after[~allowed] = np.inf
-        n_cuts = np.bincount(column, allowed, len(self.numeric))
-        usable = n_cuts.nonzero()[0]
-        if not usable.size:
-            return []
-        best = _first_minima(after, column, usable, TOLERANCE * total)
-        # Choosing among many thresholds costs information, which comes off the gain.
-        gains = _information(known[:, usable]) - after[best] - np.log2(n_cuts[usable])
-        sizes = np.array([n_left[best], n_right[best], total - n_known[usable]])
-        found = zip(
-            (gains / total).tolist(),
-            (gains / _information(sizes)).tolist(),
-            usable.tolist(),
-            zip(ranks[best].tolist(), ranks[best + 1].tolist(), strict=True),
-            strict=True,
-        )
+    def best_tests(self, rows: list[np.ndarray], weights: list[np.ndarray]) -> list[Test | None]:
+        """For each node's rows and weights, its test, or None where no test gains."""
+        node = np.repeat(np.arange(len(rows)), [len(of_node) for of_node in rows])
+        all_rows, all_weights = np.concatenate(rows), np.concatenate(weights)
+        batch = Batch(all_rows, all_weights, self.y[all_rows], node, np.bincount(node, all_weights))
+        gain, spread, below, above = found = np.full((4, len(self.values), len(rows)), np.nan)
+        if self.numeric.size:
+            found[:, self.numeric] = self._cuts(batch)
+        if self.categorical.size:
+            found[:2, self.categorical] = self._fans(batch)
+        columns = self._best_columns(gain / batch.totals, spread / batch.totals)
         return [
-            Candidate(gain, ratio, self.numeric[position], pair)
-            for gain, ratio, position, pair in found
-            if gain > TOLERANCE
+            None if column < 0 else self._test(column, below[column, g], above[column, g])
+            for g, column in enumerate(columns.tolist())
         ]
 
-    def _sums_by_value(
-        self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each distinct known value of each column: its rank, the column's position, and
-        each class's weight at or below it, `(K, M)`."""
-        # Sorting ranks with the position packed beneath them is faster than an argsort.
-        keys = self.ranks.take(rows, axis=1).astype(np.int64)
-        keys <<= 32
-        keys |= np.arange(len(rows))
-        keys.sort(axis=1)
-        ranks = keys >> 32
-        keys &= 0xFFFFFFFF
-        last_of_value = ranks != _MISSING_RANK
-        last_of_value[:, :-1] &= ranks[:, :-1] != ranks[:, 1:]
-        places = last_of_value.ravel().nonzero()[0]
-        sums = np.empty((self.n_classes, len(places)))
-        for label, row in enumerate(sums):
-            (weights * (y == label)).take(keys).cumsum(axis=1).take(places, out=row)
-        return ranks.take(places), places // len(rows), sums
+    def _best_columns(self, gain: np.ndarray, spread: np.ndarray) -> np.ndarray:
+        """`(G,)`, or -1, from `(F, G)` gains that are NaN where a column offers no test."""
+        counted = ~np.isnan(gain) & self.averaged[:, None]
+        average = gain.sum(axis=0, where=counted) / counted.sum(axis=0).clip(1)
+        eligible = (gain >= average - GAIN_SLACK) & counted.any(axis=0)
+        ratio = np.divide(gain, spread, out=np.zeros_like(gain), where=eligible)
+        best = ratio.max(axis=0)
+        return np.where(best > TOLERANCE, (ratio >= best - TOLERANCE).argmax(axis=0), -1)
 
-    def _fans(
-        self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray, total: float
-    ) -> list[Candidate]:
-        """The many-way split of each categorical column."""
-        found = []
-        for column in self.categorical:
-            n_levels, codes = self.n_levels[column], self.values[column].take(rows)
-            cell = y * (n_levels + 1) + np.fmin(codes, n_levels).astype(np.intp)  # NaN goes last.
-            sums = np.bincount(cell, weights, self.n_classes * (n_levels + 1))
-            sums = sums.reshape(self.n_classes, -1)
-            sizes, known = sums.sum(axis=0), sums[:, :-1]
-            if np.count_nonzero(sizes[:-1] >= self.min_leaf - TOLERANCE) >= 2:
-                gain = _information(known.sum(axis=1)) - _information(known).sum()
-                found.append(Candidate(gain / total, gain / _information(sizes), column, None))
-        return found
+    def _test(self, column: int, rank_below: float, rank_above: float) -> Test:
+        if n_levels := int(self.n_levels[column]):
+            return Test(column, np.nan, n_levels)
+        # The threshold is a training value: the largest that is not past the middle of the gap.
+        between = self.distinct[column][int(rank_below) : int(rank_above) + 1]
+        middle = between[0] + (between[-1] - between[0]) * (0.5 + 1e-9)
+        return Test(column, float(between[between[:-1].searchsorted(middle, "right") - 1]), 2)
+
+    def _cuts(self, batch: Batch) -> np.ndarray:
+        """`(4, columns, G)`: each best cut's gain and spread in bits, and the ranks beside it."""
+        totals = np.tile(batch.totals, len(self.numeric))
+        ranks, run, left = self._sums_by_value(batch)
+        found = np.full((4, len(totals)), np.nan)
+        if run.size:
+            known = left.take(run.searchsorted(np.arange(len(totals)), "right") - 1, axis=1)
+            after = self._information_after(left, known, run)
+            n_cuts = np.bincount(run, after < np.inf, len(totals))
+            usable = n_cuts.nonzero()[0]
+            best = _first_minima(after, run, usable, TOLERANCE * totals)
+            known, totals = known[:, usable], totals[usable]
+            # Choosing among many thresholds takes information, which comes off the gain.
+            gain = _information(known) - after[best] - np.log2(n_cuts[usable])
+            gain[gain <= TOLERANCE * totals] = np.nan
+            n_left, n_known = left[:, best].sum(axis=0), known.sum(axis=0)
+            spread = _information(np.array([n_left, n_known - n_left, totals - n_known]))
+            found[:, usable] = gain, spread, ranks[best], ranks[best + 1]
+        return found.reshape(4, len(self.numeric), -1)
+
+    def _sums_by_value(self, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each distinct known value in each run (one column of one node): its rank, its run,
+        and each class's weight in that run up to it, `(K, M)`."""
+        n_rows, n_nodes = len(batch.rows), len(batch.totals)
+        # Sorting (node, rank, position) packed into one integer is faster than an argsort.
+        rank_bits, position_bits = self.missing_rank.bit_length(), n_rows.bit_length()
+        keys = self.ranks.take(batch.rows, axis=1) | batch.node.astype(np.int64) << rank_bits
+        keys = keys << position_bits | np.arange(n_rows)
+        keys.sort(axis=1)
+        order, keys = keys & (1 << position_bits) - 1, keys >> position_bits
+        last_of_value = keys & self.missing_rank != self.missing_rank
+        last_of_value[:, :-1] &= keys[:, :-1] != keys[:, 1:]
+        places = last_of_value.ravel().nonzero()[0]
+        keys = keys.take(places)
+        node = keys >> rank_bits
+        left = np.empty((self.n_classes, len(places)))
+        for label, sums in enumerate(left):
+            weights = batch.weights * (batch.y == label)
+            by_node = np.bincount(batch.node, weights)
+            earlier = by_node.cumsum() - by_node
+            sums[:] = weights.take(order).cumsum(axis=1).take(places) - earlier[node]
+        return keys & self.missing_rank, places // n_rows * n_nodes + node, left
+
+    def _information_after(
+        self, left: np.ndarray, known: np.ndarray, run: np.ndarray
+    ) -> np.ndarray:
+        """`(M,)` bits still needed after each cut; infinite where a side would be too small."""
+        least = np.minimum(0.1 * known.sum(axis=0) / self.n_classes, MOST_NEEDED_A_SIDE)
+        least = np.maximum(least, self.min_leaf) - TOLERANCE
+        right = known.take(run, axis=1) - left
+        allowed = np.minimum(left.sum(axis=0), right.sum(axis=0)) >= least[run]
+        return np.where(allowed, _information(left) + _information(right), np.inf)
+
+    def _fans(self, batch: Batch) -> np.ndarray:
+        """`(2, columns, G)`: the gain and spread in bits of each many-way split."""
+        starts = self.first_slots[:-1]
+        shape = self.n_classes, len(batch.totals), self.first_slots[-1]
+        offsets = (batch.y * shape[1] + batch.node) * shape[2]
+        cells = (self.slots.take(batch.rows, axis=0) + offsets[:, None]).ravel()
+        sums = np.bincount(cells, batch.weights.repeat(len(starts)), np.prod(shape)).reshape(shape)
+
+        def by_column(by_slot: np.ndarray) -> np.ndarray:
+            return np.add.reduceat(by_slot, starts, axis=-1, dtype=np.float64)
+
+        spread = _xlogx(batch.totals)[:, None] - by_column(_xlogx(sums.sum(axis=0)))
+        sums[..., starts] = 0  # Rows with a missing value count in the spread, not in the gain.
+        gain = _information(by_column(sums)) - by_column(_information(sums))
+        gain[by_column(sums.sum(axis=0) >= self.min_leaf - TOLERANCE) < 2] = np.nan
+        return np.array([gain.T, spread.T])
 
 
 def _first_minima(
-    values: np.ndarray, group: np.ndarray, wanted: np.ndarray, tolerance: float
+    values: np.ndarray, run: np.ndarray, wanted: np.ndarray, tolerances: np.ndarray
 ) -> np.ndarray:
-    """For each `wanted` one of the sorted groups, where its values first come near their least."""
-    least = np.full(group[-1] + 1, -np.inf)
-    least[wanted] = np.minimum.reduceat(values, group.searchsorted(wanted))
-    near = (values <= least[group] + tolerance).nonzero()[0]
-    return near[group[near].searchsorted(wanted)]
+    """Where the values of each `wanted` run first come near their least. The other runs are inf."""
+    least = np.full(len(tolerances), -np.inf)
+    least[wanted] = np.minimum.reduceat(values, run.searchsorted(wanted))
+    near = (values <= (least + tolerances)[run]).nonzero()[0]
+    return near[run[near].searchsorted(wanted)]
 
 
 def _xlogx(x: np.ndarray) -> np.ndarray:
