@@ -3,6 +3,7 @@
 `expected_costs` and `cheapest_action` take NumPy arrays or torch tensors alike.
 """
 
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -47,3 +48,21 @@ def correct_for_undersampling(proba: np.ndarray, negatives_kept: float) -> np.nd
     if not negatives_kept > 0:
         raise InputError(f"the share of negatives kept must be above 0; got {negatives_kept}")
     return negatives_kept * proba / (negatives_kept * proba + 1 - proba)
+
+
+def cheapest_range(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The probabilities between which each action is the cheapest, from `costs` `(N, 2, A)`.
+
+    Two `(N, A)` arrays; the action is never the cheapest where the first is not below the second.
+    """
+    n_actions = costs.shape[2]
+    low, high = np.zeros((n_actions, len(costs))), np.ones((n_actions, len(costs)))
+    for action, rival in permutations(range(n_actions), 2):
+        at_zero, at_one = (costs[:, :, action] - costs[:, :, rival]).T
+        with np.errstate(all="ignore"):
+            crossing = at_zero / (at_zero - at_one)
+        np.maximum(low[action], crossing, out=low[action], where=at_one < at_zero)
+        np.minimum(high[action], crossing, out=high[action], where=at_one > at_zero)
+        loses = at_zero >= 0 if rival < action else at_zero > 0
+        high[action, (at_one == at_zero) & loses] = 0
+    return low.T, high.T

@@ -1,9 +1,13 @@
-"""CSV, TSV and their like, parsed a block at a time into strings."""
+"""CSV, TSV and their like, parsed a block at a time."""
 
-from collections.abc import Iterator
+import contextlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -11,20 +15,20 @@ import pyarrow as pa
 import pyarrow.csv
 
 from csloss.errors import InputError
-from csloss.tables.cells import as_mask, as_strings
+from csloss.tables.cells import as_mask, as_strings, is_string
 from csloss.tables.dialect import Dialect, find_dialect, usual_width
-from csloss.tables.header import HEAD_ROWS, Header, find_header
-from csloss.tables.options import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS, ReadOptions
-from csloss.tables.source import Chunk, Source
-from csloss.tables.text_file import find_encoding, not_text, open_text
+from csloss.tables.header import Header, find_header
+from csloss.tables.options import MAX_CELL_CHARACTERS, ReadOptions
+from csloss.tables.source import Chunk, Request, Source
+from csloss.tables.text_file import find_encoding, first_lines, utf8_blocks
 
-BLOCK_CHARACTERS = 16 << 20
-_HEAD_CHARACTERS = 1 << 18
+_MOST_THREADS = 6  # each holds a block in memory
+_CACHED_BYTES = 1 << 20  # the parser is quickest on pieces that fit the processor's cache
 
 
 def open_delimited(path: Path, options: ReadOptions) -> Source:
     encoding = options.encoding or find_encoding(path)
-    lines = _first_lines(path, encoding)
+    lines = first_lines(path, encoding)
     dialect = find_dialect(lines)
     rows, ends = dialect.split(lines)
     if len(rows) < 2 and sum(map(len, lines)) > MAX_CELL_CHARACTERS:
@@ -36,26 +40,7 @@ def open_delimited(path: Path, options: ReadOptions) -> Source:
     header = replace(header, names={at: name for at, name in header.names.items() if at < width})
     file = _File(path, encoding, dialect, header, ends[header.row], width)
     names = list(header.names.values())
-    return Source(names, lambda *_: file.chunks(), "." if dialect.delimiter == "," else None)
-
-
-def _first_lines(path: Path, encoding: str) -> list[str]:
-    lines: list[str] = []
-    with open_text(path, encoding) as text:
-        while len(lines) < HEAD_ROWS and (line := _next_line(text, path)):
-            lines.append(line if lines else line.lstrip("\ufeff"))
-            if len(lines) >= 10 and sum(map(len, lines)) > _HEAD_CHARACTERS:
-                break
-    if lines and "\0" in lines[0]:
-        raise not_text(path)
-    return lines
-
-
-def _next_line(text: IO[str], path: Path) -> str:
-    line = text.readline(MAX_LINE_CHARACTERS)
-    if len(line) == MAX_LINE_CHARACTERS:
-        raise InputError(f"{path} has a line over the limit of {MAX_LINE_CHARACTERS:,} characters")
-    return line
+    return Source(names, file.chunks, "." if dialect.delimiter == "," else None)
 
 
 def _width(rows: list[list[str]]) -> int:
@@ -74,6 +59,16 @@ def _runaway_cell(path: Path, row: int) -> InputError:
 
 
 @dataclass(frozen=True)
+class _Block:
+    table: pa.Table
+    odd_rows: list[pyarrow.csv.InvalidRow]  # of another width, and so not in the table
+    ends_in_quotes: bool = False
+
+    def __len__(self) -> int:
+        return len(self.table) + len(self.odd_rows)
+
+
+@dataclass(frozen=True)
 class _File:
     path: Path
     encoding: str
@@ -82,50 +77,42 @@ class _File:
     header_lines: int
     width: int
 
-    def chunks(self) -> Iterator[Chunk]:
+    def chunks(self, request: Request) -> Iterator[Chunk]:
+        pieces = utf8_blocks(self.path, self.encoding, self.header_lines)
         held = None  # until it is known whether more than blank rows follow
-        with open_text(self.path, self.encoding) as text:
-            for _ in range(self.header_lines):
-                text.readline()
-            row = self.header.row + 2
-            while block := text.read(BLOCK_CHARACTERS) + _next_line(text, self.path):
-                table, odd_rows = self._parse_whole_rows(block, text, row)
-                chunk = self._chunk(table, odd_rows, row)
-                row += len(table) + len(odd_rows)
-                if len(chunk):
-                    if held is not None:
-                        yield replace(held, is_last=False)
-                    held = chunk
+        row = self.header.row + 2
+        for block in _map_ahead(partial(self._parse, request), pieces):
+            chunk = self._chunk(block, row)
+            row += len(block)
+            if len(chunk):
+                if held is not None:
+                    yield replace(held, is_last=False)
+                held = chunk
         if held is not None:
             yield held
 
-    def _parse_whole_rows(
-        self, block: str, text: IO[str], row: int
-    ) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
-        """Parse a block, reading on where it ends within a quoted cell."""
-        while True:
-            # A blank line is added: it comes back as a row unless an open quote swallows it.
-            table, odd_rows = self._parse(block + ("\n" if block.endswith("\n") else "\n\n"))
-            count = len(table) + len(odd_rows)
-            ends_oddly = bool(odd_rows) and odd_rows[-1].number == count
-            if not ends_oddly and not table.column(self.width - 1)[-1].is_valid:
-                return table[:-1], odd_rows
-            more = self._through_next_quote(text)
-            if not more:
-                raise _runaway_cell(self.path, row + count - 1)
-            block += more
+    def _parse(self, request: Request, data: bytes) -> _Block:
+        data = self.dialect.tidy(data)
+        if b'"' not in data:
+            return self._parse_typed(data, request)
+        # A blank line is added: it comes back as a row unless an open quote swallows it.
+        block = self._parse_typed(data + (b"\n" if data.endswith(b"\n") else b"\n\n"), request)
+        ends_oddly = bool(block.odd_rows) and block.odd_rows[-1].number == len(block)
+        if ends_oddly or block.table.column(self.width - 1)[-1].is_valid:
+            return replace(block, ends_in_quotes=True)
+        return replace(block, table=block.table[:-1])
 
-    def _through_next_quote(self, text: IO[str]) -> str:
-        more = ""
-        while len(more) <= MAX_CELL_CHARACTERS and (line := _next_line(text, self.path)):
-            more += line
-            if '"' in line.replace('""', ""):
-                return more
-        return ""
+    def _parse_typed(self, data: bytes, request: Request) -> _Block:
+        """Numbers as numbers if all of the block's are plain; if not, every cell as a string."""
+        places = list(self.header.names)
+        if floats := [places[position] for position in request.numbers]:
+            with contextlib.suppress(pa.ArrowInvalid):
+                return self._read_csv(data, floats, request.decimal, _CACHED_BYTES)
+        return self._read_csv(data, [], ".", len(data) + 1)
 
-    def _parse(self, block: str) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
-        data = self.dialect.tidy(block).encode()
-        names = [str(place) for place in range(self.width)]
+    def _read_csv(self, data: bytes, floats: list[int], decimal: str, piece: int) -> _Block:
+        types = {str(place): pa.string() for place in range(self.width)}
+        types |= {str(place): pa.float64() for place in floats}
         odd_rows = []
 
         def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -134,10 +121,8 @@ class _File:
 
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            # With threads, pyarrow does not know the number of an odd row.
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=len(data) + 1
-            ),
+            # With its own threads, pyarrow does not know the number of an odd row.
+            pyarrow.csv.ReadOptions(column_names=list(types), use_threads=False, block_size=piece),
             pyarrow.csv.ParseOptions(
                 delimiter=self.dialect.delimiter,
                 newlines_in_values=b'"' in data,
@@ -145,21 +130,24 @@ class _File:
                 invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
+                column_types=types,
+                decimal_point=decimal,
                 null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
         )
-        return table, odd_rows
+        return _Block(table.combine_chunks(), odd_rows)
 
-    def _chunk(self, table: pa.Table, odd_rows: list[pyarrow.csv.InvalidRow], row: int) -> Chunk:
-        for odd in odd_rows:
+    def _chunk(self, block: _Block, row: int) -> Chunk:
+        if block.ends_in_quotes:
+            raise _runaway_cell(self.path, row + len(block) - 1)
+        for odd in block.odd_rows:
             if odd.text.strip(f' \t\x1a"{self.dialect.delimiter}'):
                 raise self._ragged(odd, row + odd.number - 1)
-        rows = pd.RangeIndex(row, row + len(table) + len(odd_rows))
-        if odd_rows:
-            rows = rows.delete([odd.number - 1 for odd in odd_rows])
+        table, rows = block.table, pd.RangeIndex(row, row + len(block))
+        if block.odd_rows:
+            rows = rows.delete([odd.number - 1 for odd in block.odd_rows])
         if (blank := _blank_rows(table)).any():
             table, rows = table.filter(~blank), rows[~blank]
         columns = (_one_piece(table.column(place)) for place in self.header.names)
@@ -175,6 +163,20 @@ class _File:
         )
 
 
+def _map_ahead(parse: Callable[[bytes], _Block], pieces: Iterator[bytes]) -> Iterator[_Block]:
+    """In order, on several threads, and only a few pieces ahead of the caller."""
+    yield from map(parse, islice(pieces, 2))  # most surveys, and most files, end here
+    threads = min(pa.cpu_count(), _MOST_THREADS)
+    pending: deque[Future[_Block]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for piece in pieces:
+            pending.append(pool.submit(parse, piece))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
 def _one_piece(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
@@ -182,7 +184,8 @@ def _one_piece(column: pa.ChunkedArray) -> pa.Array:
 def _blank_rows(table: pa.Table) -> np.ndarray:
     blank = np.ones(len(table), bool)
     for column in table.itercolumns():
-        blank &= as_mask(as_strings(_one_piece(column)).is_null())
+        cells = _one_piece(column)
+        blank &= as_mask((as_strings(cells) if is_string(cells.type) else cells).is_null())
         if not blank.any():
             break
     return blank

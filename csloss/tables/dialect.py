@@ -14,17 +14,19 @@ class Dialect:
     delimiter: str
     aligned: bool = False  # a run of spaces is one separator
 
-    def tidy(self, text: str) -> str:
+    def tidy(self, text: bytes) -> bytes:
         """Without the padding that the parser would take for cells, or for part of one."""
+        mark = self.delimiter.encode()
         if self.aligned:
-            return re.sub(r'(?m)("[^"]*")|^ +| +$| (?= )', r"\1", text)
-        if self.delimiter != " " and '"' in text and f'{self.delimiter} "' in text:
-            return re.sub(rf'("[^"]*")|(?<=[{self.delimiter}]) +', r"\1", text)
+            return re.sub(rb'(?m)("[^"]*")|^ +| +(?=\r?$)| (?= )', rb"\1", text)
+        if mark != b" " and b'"' in text and mark + b' "' in text:
+            return re.sub(rb'("[^"]*")|(?<=[%b]) +' % mark, rb"\1", text)
         return text
 
     def split(self, lines: list[str]) -> tuple[list[list[str]], list[int]]:
         """The rows, and how many lines have been read at the end of each."""
-        reader = csv.reader(self.tidy("".join(lines)).split("\n"), delimiter=self.delimiter)
+        text = self.tidy("".join(lines).encode()).decode()
+        reader = csv.reader(text.split("\n"), delimiter=self.delimiter)
         rows, ends = [], []
         with contextlib.suppress(csv.Error):  # a cell too long: the wrong dialect, or refused later
             for row in reader:

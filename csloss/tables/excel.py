@@ -19,7 +19,7 @@ from csloss.names import find_name, quoted
 from csloss.tables.cells import as_strings, is_blank
 from csloss.tables.header import HEAD_ROWS, Header, find_header
 from csloss.tables.options import ReadOptions
-from csloss.tables.source import Chunk, Source
+from csloss.tables.source import Chunk, Request, Source
 
 
 def open_excel(path: Path, options: ReadOptions) -> Source:
@@ -34,7 +34,7 @@ def open_excel(path: Path, options: ReadOptions) -> Source:
     header = find_header([as_strings(row).fill_null("").to_pylist() for row in head], path)
     body = cache(lambda: _body(sheet, header))
 
-    def chunks(*_: object) -> Iterator[Chunk]:
+    def chunks(_: Request) -> Iterator[Chunk]:
         if len(body()):
             yield body()
 

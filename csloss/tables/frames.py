@@ -12,8 +12,8 @@ from csloss.errors import InputError
 from csloss.tables.cells import as_strings, declared_kind
 from csloss.tables.header import check_width
 from csloss.tables.options import DEFAULT_OPTIONS, MAX_CELL_CHARACTERS, Kind, ReadOptions
-from csloss.tables.reading import typed_chunks
 from csloss.tables.source import Chunk, Raw, Source
+from csloss.tables.typed import typed_chunks
 
 _NUMPY_KINDS: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M": "date"}
 _NO_ROW = pd.Index([None])
@@ -62,7 +62,7 @@ def typed_value(value: Any, kind: Kind, name: str, options: ReadOptions = DEFAUL
 def _source(names: list[str], raws: list[Raw], rows: pd.Index) -> Source:
     chunk = Chunk(rows, dict(enumerate(raws)))
     kinds = {at: kind for at, raw in enumerate(raws) if (kind := _declared_kind(raw))}
-    return Source(names, lambda *_: iter([chunk]), ".", kinds)
+    return Source(names, lambda _: iter([chunk]), ".", kinds)
 
 
 def _declared_kind(raw: Raw) -> Kind | None:

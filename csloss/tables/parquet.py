@@ -1,6 +1,6 @@
 """A Parquet file, or a folder of them, a few row groups at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +16,7 @@ from csloss.errors import InputError
 from csloss.names import find_name
 from csloss.tables.cells import NO_TEXT, declared_kind
 from csloss.tables.header import check_width
-from csloss.tables.source import Chunk, Share, Source
+from csloss.tables.source import Chunk, Request, Source
 
 BATCH_ROWS = 250_000
 _BATCH_CELLS = 5_000_000
@@ -85,11 +85,9 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
         raise InputError(f"{path} is cut short, damaged or not Parquet; copy it again") from error
 
 
-def _chunks(
-    parts: list[_Part], names: list[str], positions: Sequence[int], share: Share
-) -> Iterator[Chunk]:
+def _chunks(parts: list[_Part], names: list[str], request: Request) -> Iterator[Chunk]:
     """A share is a run of whole row groups, so the shares in order are the table in order."""
-    rank, world = share
+    rank, world = request.share
     total = parts[-1].starts[-1]
     for part in parts:
         groups = [
@@ -98,7 +96,7 @@ def _chunks(
             if end > start and start * world // total == rank
         ]
         ending = [groups.pop()] if groups and part.starts[groups[-1] + 1] == total else []
-        for run, wanted in ((groups, positions), (ending, range(len(names)))):
+        for run, wanted in ((groups, request.positions), (ending, range(len(names)))):
             if run:
                 yield from _read(part, run, {at: names[at] for at in wanted}, total)
 

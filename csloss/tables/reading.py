@@ -2,24 +2,19 @@
 
 import os
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from csloss.errors import InputError, InputWarning
 from csloss.files import PathLike
-from csloss.names import find_name
-from csloss.tables.convert import Converter
 from csloss.tables.delimited import open_delimited
 from csloss.tables.options import DEFAULT_OPTIONS, Kind, ReadOptions
-from csloss.tables.source import WHOLE, Chunk, Share, Source
-from csloss.tables.survey import Survey
-from csloss.tables.totals import without_totals
+from csloss.tables.source import WHOLE, Request, Share, Source
+from csloss.tables.typed import TypedChunk, typed_chunks
 
 _EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -40,7 +35,10 @@ def read_table(
     `columns` picks the columns to read and check, and spells their names in the result.
     `kinds` forces the kind of some; the others are inferred.
     """
-    return pd.concat(read_batches(path, options, kinds=kinds, columns=columns))
+    rows, parts = zip(*_file_chunks(path, options, kinds, columns, WHOLE), strict=True)
+    # Column by column, so that the table is never in memory twice.
+    typed = {name: _joined([part.pop(name) for part in parts]) for name in list(parts[0])}
+    return pd.DataFrame(typed, index=rows[0].append(list(rows[1:])), copy=False)
 
 
 def read_batches(
@@ -54,63 +52,32 @@ def read_batches(
     """As `read_table`, in constant memory. `share=(rank, world)` gives one process's rows."""
     if not 0 <= share[0] < share[1]:
         raise ValueError(f"share must be (rank, world) with 0 <= rank < world; got {share}")
+    for rows, typed in _file_chunks(path, options, kinds, columns, share):
+        yield pd.DataFrame(typed, index=rows)  # a copy, as Arrow's memory is read-only
+
+
+def _joined(parts: list[Any]) -> Any:
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return pd.concat(pd.Series(part, copy=False) for part in parts).array
+
+
+def _file_chunks(
+    path: PathLike,
+    options: ReadOptions,
+    kinds: Mapping[str, Kind] | None,
+    columns: Iterable[str] | None,
+    share: Share,
+) -> Iterator[TypedChunk]:
     source = _open(path, options)
     if source.notice:
         warnings.warn(source.notice, InputWarning, stacklevel=2)
     has_rows = False
-    for rows, typed in typed_chunks(source, options, kinds, columns, share):
+    for chunk in typed_chunks(source, options, kinds, columns, share):
         has_rows = True
-        yield pd.DataFrame(typed, index=rows)  # the copy makes Arrow's memory writable
-    if not has_rows and next(source.chunks([], WHOLE), None) is None:
+        yield chunk
+    if not has_rows and (share == WHOLE or next(source.chunks(Request([])), None) is None):
         raise InputError(f"{path} has a header but no rows")
-
-
-def typed_chunks(
-    source: Source,
-    options: ReadOptions,
-    kinds: Mapping[str, Kind] | None,
-    columns: Iterable[str] | None,
-    share: Share = WHOLE,
-) -> Iterator[tuple[pd.Index, dict[str, Any]]]:
-    """Each chunk's row numbers and typed columns. Every table, from any source, passes here."""
-    wanted = _positions(source.names, source.names if columns is None else columns)
-    forced = _positions(source.names, kinds or {})
-    known = {**source.kinds, **{forced[name]: kind for name, kind in (kinds or {}).items()}}
-    options = replace(options, decimal=options.decimal or source.decimal)
-    chunks, from_top = _two_passes(source, list(wanted.values()), share)
-    survey = Survey(from_top, {at: known.get(at) for at in wanted.values()}, not options.decimal)
-    converters = [Converter(name, at, survey, options) for name, at in wanted.items()]
-    for chunk in chunks:
-        chunk = without_totals(chunk, source, options.decimal)
-        if share != WHOLE and not source.reads_shares:
-            rank, world = share
-            chunk = chunk[len(chunk) * rank // world : len(chunk) * (rank + 1) // world]
-        if len(chunk):
-            rows = chunk.rows
-            yield rows, {c.name: c(chunk.columns[c.position], rows) for c in converters}
-
-
-def _two_passes(
-    source: Source, positions: list[int], share: Share
-) -> tuple[Iterator[Chunk], Iterator[Chunk]]:
-    """The share's chunks, and the whole table's for the survey, which mostly needs just one."""
-    chunks, from_top = source.chunks(positions, share), source.chunks(positions, WHOLE)
-    if source.reads_shares and share != WHOLE:
-        return chunks, from_top
-    first = list(islice(chunks, 1))
-    return chain(first, chunks), chain(first, islice(from_top, 1, None))
-
-
-def _positions(names: list[str], wanted: Iterable[str]) -> dict[str, int]:
-    places = {name: at for at, name in enumerate(names)}
-    counts = Counter(names)
-    positions = {}
-    for name in wanted:
-        found = name if name in places else find_name(name, places)
-        if counts[found] > 1:
-            raise InputError(f"{counts[found]} columns are named `{found}`; rename all but one")
-        positions[name] = places[found]
-    return positions
 
 
 def _open(name: PathLike, options: ReadOptions) -> Source:

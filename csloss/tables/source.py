@@ -1,6 +1,6 @@
 """What every file format gives the reader: names, and chunks of cells not yet typed."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,6 +12,16 @@ from csloss.tables.options import Kind
 Raw = Any
 Share = tuple[int, int]
 WHOLE: Share = (0, 1)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a pass over a table needs. A format may give more columns, or leave numbers as text."""
+
+    positions: Sequence[int]
+    share: Share = WHOLE
+    numbers: Collection[int] = ()  # columns known to hold numbers
+    decimal: str = "."  # and their decimal mark
 
 
 @dataclass(frozen=True)
@@ -32,10 +42,10 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Source:
-    """An opened table. `chunks(positions, share)` starts at the top each time it is called."""
+    """An opened table. `chunks` starts at the top each time it is called."""
 
     names: list[str]
-    chunks: Callable[[Sequence[int], Share], Iterator[Chunk]]
+    chunks: Callable[[Request], Iterator[Chunk]]
     decimal: Literal[".", ","] | None = None  # the format's decimal mark, where it has one
     kinds: Mapping[int, Kind] = field(default_factory=dict)  # those that the format declares
     reads_shares: bool = False  # if not, `chunks` gives all rows whatever the share

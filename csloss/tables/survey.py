@@ -44,6 +44,14 @@ class Survey:
         # A column of nothing but NA may be Namibia.
         return self._kinds.get(position, "text" if position in self._not_empty else "number")
 
+    def number_columns(self, decimal: str | None) -> tuple[list[int], str]:
+        """Columns that are known to hold numbers with one decimal mark, and that mark."""
+        numbers = [position for position in self._positions if self.kind(position) == "number"]
+        if decimal:
+            return numbers, decimal
+        decimal = next(iter(self._marks.values()), ".")
+        return [position for position in numbers if self._marks.get(position) == decimal], decimal
+
     def decimal(self, position: int) -> str | None:
         return self._convention(self._marks, position)
 

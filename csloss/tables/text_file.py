@@ -1,18 +1,30 @@
-"""Opening a plain, gzipped or zipped file as text."""
+"""The lines of a plain, gzipped or zipped text file."""
 
+import codecs
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain, repeat
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, AnyStr
+
+import numpy as np
 
 from csloss.errors import InputError
 from csloss.names import quoted
+from csloss.tables.header import HEAD_ROWS
+from csloss.tables.options import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS
 
+# The first block shows each column's kind, and the second that the first is not the last.
+# Both are small, as they are parsed twice.
+FIRST_BLOCK_SIZES = (1 << 20, 1 << 10)
+BLOCK_SIZE = 8 << 20
 _SAMPLE_BYTES = 1 << 20
+_HEAD_CHARACTERS = 1 << 18
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".asc", ".dat", ".data")
 
 
@@ -28,11 +40,65 @@ def find_encoding(path: Path) -> str:
         sample[:end], cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0
     ).best()
     if match is None:
-        raise not_text(path)
+        raise _not_text(path)
     return match.encoding
 
 
-def not_text(path: Path) -> InputError:
+def first_lines(path: Path, encoding: str) -> list[str]:
+    lines: list[str] = []
+    with _open_text(path, encoding) as text:
+        while len(lines) < HEAD_ROWS and (line := _next_line(text, path)):
+            lines.append(line if lines else line.lstrip("\ufeff"))
+            if len(lines) >= 10 and sum(map(len, lines)) > _HEAD_CHARACTERS:
+                break
+    if lines and "\0" in lines[0]:
+        raise _not_text(path)
+    return lines
+
+
+def utf8_blocks(path: Path, encoding: str, skip_lines: int) -> Iterator[bytes]:
+    """The file in pieces that end at a line end outside quotes."""
+    with _open_text(path, encoding) as text:
+        # Decoding takes half as long as parsing, so UTF-8 is only checked.
+        is_utf8 = codecs.lookup(encoding).name == "utf-8"
+        has_lone_cr = re.search(rb"\r[^\n]", text.buffer.peek(_HEAD_CHARACTERS))
+        file = text.buffer if is_utf8 and not has_lone_cr else text
+        for _ in range(skip_lines):
+            file.readline()
+        sizes = chain(FIRST_BLOCK_SIZES, repeat(BLOCK_SIZE))
+        while block := _utf8(file.read(next(sizes)) + _next_line(file, path)):
+            yield block + _rest_of_quoted_cell(file, path) if _has_odd_quotes(block) else block
+
+
+def _rest_of_quoted_cell(file: IO[Any], path: Path) -> bytes:
+    rest = bytearray()
+    while len(rest) <= 4 * MAX_CELL_CHARACTERS and (line := _utf8(_next_line(file, path))):
+        rest += line
+        if _has_odd_quotes(line):
+            break
+    return bytes(rest)
+
+
+def _has_odd_quotes(data: bytes) -> bool:
+    return b'"' in data and np.count_nonzero(np.frombuffer(data, np.uint8) == ord('"')) % 2 == 1
+
+
+def _utf8(text: str | bytes) -> bytes:
+    if isinstance(text, str):
+        return text.encode()
+    if not text.isascii():
+        text.decode()  # raises if it is not UTF-8
+    return text
+
+
+def _next_line(file: IO[AnyStr], path: Path) -> AnyStr:
+    line = file.readline(MAX_LINE_CHARACTERS)
+    if len(line) == MAX_LINE_CHARACTERS:
+        raise InputError(f"{path} has a line over the limit of {MAX_LINE_CHARACTERS:,} characters")
+    return line
+
+
+def _not_text(path: Path) -> InputError:
     return InputError(
         f"{path} is not Excel, Parquet or text in UTF-8, UTF-16 or cp1252; "
         "if it is text, pass --encoding"
@@ -40,7 +106,7 @@ def not_text(path: Path) -> InputError:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
+def _open_text(path: Path, encoding: str) -> Iterator[Any]:
     """Every kind of line end reads as \\n."""
     try:
         with _open_bytes(path) as file, io.TextIOWrapper(file, encoding) as text:
@@ -55,7 +121,7 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
 def _open_bytes(path: Path) -> Iterator[Any]:
     try:
         with ExitStack() as stack:
-            file = stack.enter_context(path.open("rb"))
+            file = stack.enter_context(path.open("rb", buffering=_HEAD_CHARACTERS))
             start = file.peek(4)
             if start.startswith(b"\x1f\x8b"):
                 yield stack.enter_context(gzip.open(file))

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from csloss.errors import InputError, InputWarning
 from csloss.tables.cells import Text, as_cells, as_mask, as_strings, is_blank, is_string
 from csloss.tables.number_text import parse_numbers
-from csloss.tables.source import WHOLE, Chunk, Raw, Source
+from csloss.tables.source import Chunk, Raw, Request, Source
 
 _WORDS = frozenset(
     spelling + colon
@@ -99,9 +99,9 @@ class _LastRow:
 
 
 def _ends_in_totals(row: _LastRow, source: Source, marks: str) -> bool:
-    everything = range(len(source.names))
+    everything = Request(range(len(source.names)))
     for mark in marks:
-        if row.may_be_sums(mark) and row.is_sums(source.chunks(everything, WHOLE), mark):
+        if row.may_be_sums(mark) and row.is_sums(source.chunks(everything), mark):
             return True
     if row.has_word and row.is_only_word_and_numbers(marks):
         raise InputError(

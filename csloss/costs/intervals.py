@@ -1,0 +1,109 @@
+"""95% intervals for sums of money, and the verdicts that follow from them.
+
+Money is heavy-tailed: a few rows can be most of a sum, and a sample tends to lack the largest.
+So each limit is a quantile of the sum's Bayesian bootstrap, with one extra row as extreme as the
+most extreme one seen on that side (as Fay and Feuer's gamma interval does for rates). The quantile
+comes from three moments, so it needs no resampling and can be gathered batch by batch.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+_Z = 1.959964
+TRUSTED_POSITIVES = 100
+BETTER, WORSE, NO_EVIDENCE = "better", "worse", "no evidence that this is better"
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    @property
+    def verdict(self) -> str:
+        """Of a paired difference in which more is better."""
+        return BETTER if self.low > 0 else WORSE if self.high < 0 else NO_EVIDENCE
+
+
+@dataclass(frozen=True)
+class Moments:
+    """All that an interval needs of independent amounts. Two of them add up."""
+
+    count: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+    cubes: float = 0.0
+    least: float = math.inf
+    most: float = -math.inf
+
+    @classmethod
+    def of(cls, amounts: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        """Rows that share a group (a code from 0 up) count as one amount."""
+        if groups is not None:
+            amounts = np.bincount(groups, amounts)[np.bincount(groups) > 0]
+        if amounts.size == 0:
+            return cls()
+        squared = amounts * amounts
+        sums = (amounts.sum(), squared.sum(), (squared * amounts).sum())
+        return cls(len(amounts), *map(float, (*sums, amounts.min(), amounts.max())))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(
+            self.count + other.count,
+            self.total + other.total,
+            self.squares + other.squares,
+            self.cubes + other.cubes,
+            min(self.least, other.least),
+            max(self.most, other.most),
+        )
+
+    def interval(self) -> Interval:
+        if self.count == 0:
+            return Interval(0.0, 0.0, 0.0)
+        return Interval(self.total, self._limit(self.least, -_Z), self._limit(self.most, _Z))
+
+    def _limit(self, extra_row: float, z: float) -> float:
+        mean = self.total / self.count
+        extra = extra_row - mean
+        variance = self.squares - self.total * mean + extra**2
+        if variance <= 1e-12 * self.squares:
+            return self.total
+        third = self.cubes - 3 * mean * self.squares + 2 * mean**2 * self.total + extra**3
+        skew = 2 * third / variance**1.5
+        # Wilson and Hilferty's gamma quantile, multiplied out so that no skew is no special case.
+        step = z / 6 - skew / 36
+        quantile = 2 * step * (3 + 3 * skew * step + (skew * step) ** 2)
+        return self.total + extra + math.sqrt(variance) * quantile
+
+
+def sum_interval(amounts: np.ndarray, groups: np.ndarray | None = None) -> Interval:
+    """For the sum of `amounts`, such as each row's paired difference in cost."""
+    return Moments.of(amounts, groups).interval()
+
+
+def savings_interval(
+    cost: np.ndarray, baseline: np.ndarray, groups: np.ndarray | None = None
+) -> Interval:
+    """For savings, from each row's cost under the decisions and under the baseline."""
+    total = float(baseline.sum())
+    if total == 0:
+        return Interval(math.nan, math.nan, math.nan)
+    value = (total - float(cost.sum())) / abs(total)
+    error = sum_interval(baseline - cost - value * np.sign(total) * baseline, groups)
+    high = value + error.high / abs(total)
+    all_costs = total > 0 and cost.min() >= 0
+    return Interval(value, value + error.low / abs(total), min(high, 1) if all_costs else high)
+
+
+def caution(n_positives: int) -> str | None:
+    """How far to trust intervals that rest on this many rows of the rarer class."""
+    if n_positives >= TRUSTED_POSITIVES:
+        return None
+    trust = "as a rough guide" if n_positives >= 30 else "as little more than a guess"
+    return (
+        f"Only {n_positives} rows of the rarer class were tested. Intervals are dependable from "
+        f"{TRUSTED_POSITIVES}; these may be too narrow, so take them {trust}."
+    )

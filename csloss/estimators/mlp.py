@@ -1,0 +1,125 @@
+"""The Lightning module behind `fit` and `predict`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+
+from csloss.costs.decision import cheapest_action, sigmoid
+from csloss.estimators.base import CostClassifier
+from csloss.estimators.pricing import RowCosts
+from csloss.tables import typed_frame
+from csloss.tables.encoding import Encoder
+from csloss.tables.examples import Examples
+from csloss.tables.splits import fitting_samples
+from csloss.training.fitting import fit_network
+from csloss.training.recipes import recipe_named
+
+
+class CostSensitiveMLPClassifier(CostClassifier):
+    """A stack of small networks for two classes. It takes text, dates and missing values.
+
+    Parameters
+    ----------
+    loss : "cost" or "expected" learn the decision itself, and give no probability. "bce" learns a
+        probability and decides by the least expected cost, which usually saves more.
+    cost_fn, cost_fp, cost_tp, cost_tn : each a number, a column of X or a formula over columns.
+    pos_label : the positive class, unless the labels are 0/1, yes/no or bool.
+    recipe : "fast", or "article" for the fraud article's exact settings.
+    hidden, members, dropout, learning_rate, patience : as for `CostSensitiveMLP`.
+    device : "auto" trains on CUDA where there is one, else on the "cpu".
+    random_state : the same seed gives the same model.
+    """
+
+    def __init__(
+        self,
+        loss: str = "cost",
+        *,
+        cost_fn: float | str = 1,
+        cost_fp: float | str = 1,
+        cost_tp: float | str = 0,
+        cost_tn: float | str = 0,
+        pos_label: Any = None,
+        recipe: str = "fast",
+        hidden: Sequence[int] = (50, 25, 15),
+        members: int | None = None,
+        dropout: float | None = None,
+        learning_rate: float | None = None,
+        patience: int = 3,
+        device: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.loss = loss
+        self.cost_fn = cost_fn
+        self.cost_fp = cost_fp
+        self.cost_tp = cost_tp
+        self.cost_tn = cost_tn
+        self.pos_label = pos_label
+        self.recipe = recipe
+        self.hidden = hidden
+        self.members = members
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.patience = patience
+        self.device = device
+        self.random_state = random_state
+
+    @property
+    def cost_trained(self) -> bool:
+        return self.loss != "bce"
+
+    @available_if(lambda self: not getattr(self, "cost_trained_", self.cost_trained))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """`(N, 2)` in the order of `classes_`. Only with `loss="bce"`."""
+        proba = sigmoid(self._logits(self._rows(X)))
+        return np.column_stack([1 - proba, proba])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _fit(self, X: Any, y: np.ndarray, costs: RowCosts) -> None:
+        seed = check_random_state(self.random_state).randint(2**31)
+        # A probability is always the second class's, whichever `pos_label` later calls positive.
+        positive = (y if self.cost_trained else costs.order[y]) == 1
+        frame, plain = typed_frame(_as_frame(X)), recipe_named(self.recipe).plain
+        examples = Examples(frame, positive, _per_row(costs, X), np.ones(len(y)))
+        rng = np.random.default_rng(seed)
+        train, validation = fitting_samples(examples, np.arange(len(y)), rng, plain=plain)
+        self.encoder_ = Encoder.fit(train.x, train.y)
+        self.network_ = fit_network(
+            train.mapped(self.encoder_),
+            validation and validation.mapped(self.encoder_),
+            seed=seed,
+            device=self.device,
+            loss=self.loss,
+            recipe=self.recipe,
+            hidden=self.hidden,
+            members=self.members,
+            dropout=self.dropout,
+            learning_rate=self.learning_rate,
+            patience=self.patience,
+        )
+
+    def _decide(self, X: Any, costs: RowCosts) -> np.ndarray:
+        if self.cost_trained_:
+            return (self._logits(X, _per_row(costs, X)) > 0).astype(np.intp)
+        logits = self._logits(X)
+        return cheapest_action(sigmoid(logits if costs.order[1] == 1 else -logits), costs.matrix)
+
+    def _logits(self, X: Any, costs: np.ndarray | None = None) -> np.ndarray:
+        frame = typed_frame(_as_frame(X), kinds=self.encoder_.kinds)
+        return self.network_.logits(self.encoder_(frame), costs)
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
+
+
+def _per_row(costs: RowCosts, X: Any) -> np.ndarray:
+    return np.broadcast_to(costs.matrix, (len(X), 2, 2))

@@ -1,0 +1,95 @@
+"""Training length from validation, on a running average of the weights."""
+
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.trainer.states import TrainerFn
+from torch import Tensor
+
+_DECAY = 0.97
+_REAL_IMPROVEMENT = 1e-3
+_PROGRESS = ("best_loss", "best_step", "checks", "last_improved")
+
+
+class KeepBestAverage(Callback):
+    """Validates the averaged weights, keeps the best, and stops once they no longer improve.
+
+    Averaging does for a run of unknown length what a decaying rate does for a fixed one.
+    The model ends with the best weights, and every checkpoint holds them; the weights in
+    training are saved beside them, so that a fit resumes exactly.
+    """
+
+    def __init__(self, patience: int | None) -> None:
+        self.patience = patience
+        self.best_loss, self.best_step = float("inf"), 0
+        self.checks, self.last_improved = 0, 0
+        self.weights: dict[str, list[Tensor]] = {}
+        self._live: list[Tensor] = []
+
+    def state_dict(self) -> dict[str, Any]:
+        state = {name: getattr(self, name) for name in _PROGRESS}
+        return state | {"weights": self.weights | ({"live": self._live} if self._live else {})}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        vars(self).update(state_dict)
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._live = [weight.detach() for weight in module.parameters()]
+        resumed = {
+            name: [weight.to(module.device, copy=True) for weight in weights]
+            for name, weights in self.weights.items()
+        }
+        self.weights = resumed or {"average": _copy(self._live), "live": _copy(self._live)}
+        self._load("live")
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        share = max(1 - _DECAY, 4 / (max(trainer.global_step, 1) + 3))
+        torch._foreach_lerp_(self.weights["average"], self._live, share)
+
+    def on_validation_start(self, trainer: Trainer, module: LightningModule) -> None:
+        if self._judging(trainer):
+            self.weights["live"] = _copy(self._live)
+            self._load("average")
+
+    def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if not self._judging(trainer):
+            return
+        self._load("live")
+        self.checks += 1
+        loss = float(trainer.callback_metrics["val_loss"])
+        if self.best_loss - loss > _REAL_IMPROVEMENT * abs(loss):
+            self.last_improved = self.checks
+        if loss < self.best_loss:
+            self.best_loss, self.best_step = loss, trainer.global_step
+            self.weights["best"] = _copy(self.weights["average"])
+        if self.patience is not None:
+            # A run that has improved for long has earned a longer wait.
+            waited = self.checks - self.last_improved
+            trainer.should_stop |= waited >= max(self.patience, self.last_improved / 4)
+
+    def on_save_checkpoint(
+        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        if self._live:
+            names = [name for name, _ in module.named_parameters()]
+            checkpoint["state_dict"].update(zip(names, self.weights[self._kept], strict=True))
+
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self.weights["live"] = _copy(self._live)
+        self._load(self._kept)
+        self._live = []
+
+    @property
+    def _kept(self) -> str:
+        return "best" if "best" in self.weights else "average"
+
+    def _judging(self, trainer: Trainer) -> bool:
+        return trainer.state.fn == TrainerFn.FITTING and bool(self._live)
+
+    def _load(self, name: str) -> None:
+        torch._foreach_copy_(self._live, self.weights[name])
+
+
+def _copy(weights: list[Tensor]) -> list[Tensor]:
+    return [weight.clone() for weight in weights]
