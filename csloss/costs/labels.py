@@ -1,4 +1,4 @@
-"""Which of two labels is the positive class. It is named, or plain from the words; never guessed."""
+"""Which of two labels is the positive class: named, or plain from the words, never guessed."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -256,7 +256,7 @@ class CostSensitiveMLP(LightningModule):
         return priced_losses(logits, to_pass.to(logits), to_flag.to(logits), self.kind)
 
     def _start(self, batch: Batch, to_pass: Tensor, to_flag: Tensor) -> TrainedCosts:
-        """From the first batch: the unit that makes the loss free of currency, and the base rate."""
+        """From the first batch: the unit that frees the loss of currency, and the base rate."""
         stake = (to_pass + to_flag).mean()
         if not self.recipe.plain and stake > 0:
             odds = (to_pass.sum() + stake) / (to_flag.sum() + stake)
