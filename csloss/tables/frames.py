@@ -1,6 +1,9 @@
 """Tables and single values that come from Python, typed as a file's would be."""
 
 import contextlib
+import datetime
+import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -17,6 +20,16 @@ from csloss.tables.typed import typed_chunks
 
 _NUMPY_KINDS: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M": "date"}
 _NO_ROW = pd.Index([None])
+
+_NOT_PLAIN = object()
+_MISSING = {"number": math.nan, "text": None, "date": pd.NaT}
+_PLAIN_NUMBER_TYPES = (float, int, np.floating, np.int32, np.int64)
+_PLAIN_NUMBER = re.compile(r"-?\d{1,30}(?:\.\d+)?(?:[eE][-+]?\d\d?)?", re.ASCII)
+_ISO_DATE = re.compile(
+    r"(?P<wall_clock>\d{4}-\d\d-\d\d(?P<time>[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,9})?)?)?)"
+    r"(?(time)(?:Z|[-+]\d\d:\d\d)?)",
+    re.ASCII,
+)
 
 
 def kind_of(series: pd.Series) -> Kind:
@@ -48,8 +61,8 @@ def typed_frame(
 
 def typed_value(value: Any, kind: Kind, name: str, options: ReadOptions = DEFAULT_OPTIONS) -> Any:
     """One cell: a float or NaN, a str or None, a Timestamp or NaT."""
-    if kind == "text" and isinstance(value, str) and len(value) <= MAX_CELL_CHARACTERS:
-        return value.strip() or None
+    if (plain := _plain_value(value, kind, options)) is not _NOT_PLAIN:
+        return plain
     if not pd.api.types.is_scalar(value):
         raise InputError(f"column `{name}` takes one value; got a {type(value).__name__}")
     [(_, typed)] = typed_chunks(_source([name], [[value]], _NO_ROW), options, {name: kind}, None)
@@ -59,10 +72,34 @@ def typed_value(value: Any, kind: Kind, name: str, options: ReadOptions = DEFAUL
     return float(cell) if kind == "number" else pd.Timestamp(cell)
 
 
+def _plain_value(value: Any, kind: Kind, options: ReadOptions) -> Any:
+    """What a program would send, without the cost of a table. The rest, and errors, take that."""
+    if value is None:
+        return _MISSING[kind]
+    if kind == "text":
+        if isinstance(value, str) and len(value) <= MAX_CELL_CHARACTERS:
+            return value.strip() or None
+        return str(value) if type(value) in (int, bool) else _NOT_PLAIN
+    if kind == "number":
+        if isinstance(value, str):
+            is_plain = options.decimal != "," and _PLAIN_NUMBER.fullmatch(value)
+            return float(value) if is_plain else _NOT_PLAIN
+        is_plain = isinstance(value, _PLAIN_NUMBER_TYPES) and not isinstance(value, bool)
+        return float(value) if is_plain and not math.isinf(value) else _NOT_PLAIN
+    if isinstance(value, str) and (iso := _ISO_DATE.fullmatch(value)):
+        try:
+            return pd.Timestamp(datetime.datetime.fromisoformat(iso["wall_clock"]))
+        except ValueError:  # such as 30 February
+            return _NOT_PLAIN
+    if isinstance(value, datetime.datetime):
+        return pd.Timestamp(value if value.tzinfo is None else value.replace(tzinfo=None))
+    return pd.Timestamp(value) if isinstance(value, datetime.date) else _NOT_PLAIN
+
+
 def _source(names: list[str], raws: list[Raw], rows: pd.Index) -> Source:
     chunk = Chunk(rows, dict(enumerate(raws)))
     kinds = {at: kind for at, raw in enumerate(raws) if (kind := _declared_kind(raw))}
-    return Source(names, lambda _: iter([chunk]), ".", kinds)
+    return Source(names, lambda _: iter([chunk]), ".", kinds, in_memory=True)
 
 
 def _declared_kind(raw: Raw) -> Kind | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -16,7 +16,7 @@ from csloss.errors import InputError
 from csloss.names import find_name
 from csloss.tables.cells import NO_TEXT, declared_kind
 from csloss.tables.header import check_width
-from csloss.tables.source import Chunk, Request, Source
+from csloss.tables.source import Chunk, Request, Source, share_of
 
 BATCH_ROWS = 250_000
 _BATCH_CELLS = 5_000_000
@@ -86,35 +86,45 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
 
 
 def _chunks(parts: list[_Part], names: list[str], request: Request) -> Iterator[Chunk]:
-    """A share is a run of whole row groups, so the shares in order are the table in order."""
-    rank, world = request.share
+    """A share is a run of neighbouring rows, so the shares in order are the table in order."""
     total = parts[-1].starts[-1]
+    share = share_of(total, request.share)
     for part in parts:
         groups = [
             group
-            for group, (start, end) in enumerate(zip(part.starts, part.starts[1:], strict=False))
-            if end > start and start * world // total == rank
+            for group, (start, end) in enumerate(pairwise(part.starts))
+            if max(start, share.start) < min(end, share.stop)
         ]
-        ending = [groups.pop()] if groups and part.starts[groups[-1] + 1] == total else []
+        # A totals row shows in any column, so the table's end is read in full.
+        has_end = groups and part.starts[groups[-1] + 1] == share.stop == total
+        ending = [groups.pop()] if has_end else []
         for run, wanted in ((groups, request.positions), (ending, range(len(names)))):
             if run:
-                yield from _read(part, run, {at: names[at] for at in wanted}, total)
+                yield from _read(part, run, {at: names[at] for at in wanted}, share, total)
 
 
-def _read(part: _Part, groups: list[int], names: dict[int, str], total: int) -> Iterator[Chunk]:
-    row = part.starts[groups[0]]
+def _read(
+    part: _Part, groups: list[int], names: dict[int, str], share: slice, total: int
+) -> Iterator[Chunk]:
+    end = part.starts[groups[0]]
     size = max(1, min(BATCH_ROWS, _BATCH_CELLS // max(1, len(names))))
     with _opened(part.path) as file:
         stored = _stored_names(file, part, names)
+        # A row group can only be decoded from its top, even where a share starts within it.
         for batch in file.iter_batches(size, groups, list(dict.fromkeys(stored.values()))):
-            columns = {
-                at: batch.column(batch.schema.get_all_field_indices(stored[at])[0])
-                if at in stored
-                else _key_column(part.keys[name], len(batch))
-                for at, name in names.items()
-            }
-            start, row = row, row + len(batch)
-            yield Chunk(pd.RangeIndex(start + 1, row + 1), columns, is_last=row == total)
+            start, end = end, end + len(batch)
+            first, last = max(start, share.start), min(end, share.stop)
+            if first < last:
+                batch = batch.slice(first - start, last - first)
+                columns = {
+                    at: batch.column(batch.schema.get_all_field_indices(stored[at])[0])
+                    if at in stored
+                    else _key_column(part.keys[name], len(batch))
+                    for at, name in names.items()
+                }
+                yield Chunk(pd.RangeIndex(first + 1, last + 1), columns, is_last=last == total)
+            if end >= share.stop:
+                return
 
 
 def _stored_names(file: pq.ParquetFile, part: _Part, names: dict[int, str]) -> dict[int, str]:

@@ -14,6 +14,12 @@ Share = tuple[int, int]
 WHOLE: Share = (0, 1)
 
 
+def share_of(rows: int, share: Share) -> slice:
+    """One process's run of `rows` rows. The runs differ in length by one row at most."""
+    rank, world = share
+    return slice(rows * rank // world, rows * (rank + 1) // world)
+
+
 @dataclass(frozen=True)
 class Request:
     """What a pass over a table needs. A format may give more columns, or leave numbers as text."""
@@ -49,4 +55,5 @@ class Source:
     decimal: Literal[".", ","] | None = None  # the format's decimal mark, where it has one
     kinds: Mapping[int, Kind] = field(default_factory=dict)  # those that the format declares
     reads_shares: bool = False  # if not, `chunks` gives all rows whatever the share
+    in_memory: bool = False  # its owner expects a result for each row
     notice: str | None = None

@@ -1,16 +1,14 @@
 """The lines of a plain, gzipped or zipped text file."""
 
-import codecs
 import gzip
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain, repeat
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, AnyStr
+from typing import IO, Any
 
 import numpy as np
 
@@ -59,40 +57,28 @@ def first_lines(path: Path, encoding: str) -> list[str]:
 def utf8_blocks(path: Path, encoding: str, skip_lines: int) -> Iterator[bytes]:
     """The file in pieces that end at a line end outside quotes."""
     with _open_text(path, encoding) as text:
-        # Decoding takes half as long as parsing, so UTF-8 is only checked.
-        is_utf8 = codecs.lookup(encoding).name == "utf-8"
-        has_lone_cr = re.search(rb"\r[^\n]", text.buffer.peek(_HEAD_CHARACTERS))
-        file = text.buffer if is_utf8 and not has_lone_cr else text
         for _ in range(skip_lines):
-            file.readline()
+            text.readline()
         sizes = chain(FIRST_BLOCK_SIZES, repeat(BLOCK_SIZE))
-        while block := _utf8(file.read(next(sizes)) + _next_line(file, path)):
-            yield block + _rest_of_quoted_cell(file, path) if _has_odd_quotes(block) else block
+        while block := (text.read(next(sizes)) + _next_line(text, path)).encode():
+            yield block + _rest_of_quoted_cell(text, path) if _has_odd_quotes(block) else block
 
 
-def _rest_of_quoted_cell(file: IO[Any], path: Path) -> bytes:
-    rest = bytearray()
-    while len(rest) <= 4 * MAX_CELL_CHARACTERS and (line := _utf8(_next_line(file, path))):
+def _rest_of_quoted_cell(text: IO[str], path: Path) -> bytes:
+    rest = ""
+    while len(rest) <= MAX_CELL_CHARACTERS and (line := _next_line(text, path)):
         rest += line
-        if _has_odd_quotes(line):
+        if line.count('"') % 2:
             break
-    return bytes(rest)
+    return rest.encode()
 
 
 def _has_odd_quotes(data: bytes) -> bool:
     return b'"' in data and np.count_nonzero(np.frombuffer(data, np.uint8) == ord('"')) % 2 == 1
 
 
-def _utf8(text: str | bytes) -> bytes:
-    if isinstance(text, str):
-        return text.encode()
-    if not text.isascii():
-        text.decode()  # raises if it is not UTF-8
-    return text
-
-
-def _next_line(file: IO[AnyStr], path: Path) -> AnyStr:
-    line = file.readline(MAX_LINE_CHARACTERS)
+def _next_line(text: IO[str], path: Path) -> str:
+    line = text.readline(MAX_LINE_CHARACTERS)
     if len(line) == MAX_LINE_CHARACTERS:
         raise InputError(f"{path} has a line over the limit of {MAX_LINE_CHARACTERS:,} characters")
     return line
@@ -106,7 +92,7 @@ def _not_text(path: Path) -> InputError:
 
 
 @contextmanager
-def _open_text(path: Path, encoding: str) -> Iterator[Any]:
+def _open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
     """Every kind of line end reads as \\n."""
     try:
         with _open_bytes(path) as file, io.TextIOWrapper(file, encoding) as text:

@@ -25,6 +25,7 @@ _WORDS = frozenset(
 TOTAL_WORDS = pa.array(sorted(_WORDS))
 _RECENT_ROWS = 200
 _LABEL_COLUMNS = 3
+_CONVINCING_TERMS = 5
 
 
 def without_totals(chunk: Chunk, source: Source, decimal: str | None) -> Chunk:
@@ -67,19 +68,26 @@ class _LastRow:
         texts = (sum(np.isnan(values[-1]) for _, values in self.numbers(mark)) for mark in marks)
         return self.has_word and min(texts) <= len(self._words)
 
+    def stands_out(self, marks: str) -> bool:
+        """Whether it lacks a cell that all above have, or has a value larger than all above."""
+        return self.has_gap or any(
+            abs(values[-1]) > np.nanmax(np.abs(values[:-1]), initial=0)
+            for mark in marks
+            for _, values in self.numbers(mark)
+        )
+
     def may_be_sums(self, mark: str) -> bool:
         """A quick look that spares nearly every table a pass to add it up."""
         if self.has_word:
             return True
-        texts, stands_out = 0, False
+        texts = 0
         for _, values in self.numbers(mark):
             above, last = values[:-1][np.isfinite(values[:-1])], values[-1]
             texts += np.isnan(last)
             too_small = above.min(initial=0) >= 0 and last < 0.99 * above.sum()
             if texts > 1 or (too_small and not self.has_gap):
                 return False
-            stands_out |= abs(last) > np.abs(above).max(initial=0)
-        return stands_out or self.has_gap
+        return self.stands_out(mark)
 
     def is_sums(self, chunks: Iterable[Chunk], mark: str) -> bool:
         """Whether this row adds up the others of `chunks`, which end with it."""
@@ -89,21 +97,29 @@ class _LastRow:
         value = np.array(list(last.values()))
         rounding = np.minimum(0.0051, 1e-3 * np.abs(value)) + 1e-6 * np.abs(value)
         equal = np.abs(sums - 2 * value) <= rounding  # the sums include the row itself
-        # A value that repeats the only one above it proves little.
-        proofs = np.count_nonzero(equal & (value != 0) & (terms > (1 if self.has_word else 2)))
-        if self.has_word or proofs == 0:
-            return bool(proofs)
-        if self.has_gap:
-            return bool(equal.all() or (len(last) == len(cells) and rows > 3))
-        return bool(equal.all() and rows > (3 if proofs > 1 else 10))
+        proofs = terms[equal & (value != 0)] - 1  # how many values each right sum adds up
+        # Small sums come about by chance, so each weaker sign needs more beside it.
+        if not equal.all():  # the other cells may be means or counts
+            is_marked = self.has_word or (self.has_gap and len(last) == len(cells))
+            needed = 2 if self.has_word and self.has_gap else _CONVINCING_TERMS
+            return is_marked and self.stands_out(mark) and bool((proofs >= needed).any())
+        if self.has_word:
+            return bool((proofs >= (1 if self.has_gap else 2)).any())
+        sums_of_two = np.count_nonzero(proofs >= 2)
+        return sums_of_two > 0 and (self.has_gap or rows > (3 if sums_of_two > 1 else 10))
 
 
 def _ends_in_totals(row: _LastRow, source: Source, marks: str) -> bool:
     everything = Request(range(len(source.names)))
     for mark in marks:
         if row.may_be_sums(mark) and row.is_sums(source.chunks(everything), mark):
+            if source.in_memory and not row.has_word:  # arithmetic alone never costs it a row
+                raise InputError(
+                    f"row {row.number} is the sum of the rows above it; "
+                    "drop it if it is a totals row, or move it up if it is a real row"
+                )
             return True
-    if row.has_word and row.is_only_word_and_numbers(marks):
+    if row.has_word and row.is_only_word_and_numbers(marks) and row.stands_out(marks):
         raise InputError(
             f"row {row.number} looks like a totals row, but is not the sum of the rows above it; "
             "delete it, or move it up if it is a real row"

@@ -11,7 +11,7 @@ from csloss.errors import InputError
 from csloss.names import find_name
 from csloss.tables.convert import Converter
 from csloss.tables.options import Kind, ReadOptions
-from csloss.tables.source import WHOLE, Request, Share, Source
+from csloss.tables.source import WHOLE, Request, Share, Source, share_of
 from csloss.tables.survey import Survey
 from csloss.tables.totals import without_totals
 
@@ -33,8 +33,7 @@ def typed_chunks(
     for chunk in source.chunks(Request(positions, share, *survey.number_columns(options.decimal))):
         chunk = without_totals(chunk, source, options.decimal)
         if share != WHOLE and not source.reads_shares:
-            rank, world = share
-            chunk = chunk[len(chunk) * rank // world : len(chunk) * (rank + 1) // world]
+            chunk = chunk[share_of(len(chunk), share)]
         if len(chunk):
             rows = chunk.rows
             yield rows, {c.name: c(chunk.columns[c.position], rows) for c in converters}
