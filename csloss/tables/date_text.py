@@ -13,12 +13,13 @@ _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}"
     r"|\d\d?[-/.]\d\d?[-/.]\d{4}"
     r"|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"  # but 1.2.10 is a version
-    r"|\d\d?[-/. ]*[A-Z]{3,9}[-/., ]*\d\d(?:\d\d)?"
-    r"|[A-Z]{3,9}[-/. ]+\d\d?[-/., ]+\d{4}"
+    r"|\d\d?(?:ST |ND |RD |TH )?[-/. ]*[A-Z]{3,9}[-/., ]*\d\d(?:\d\d)?"
+    r"|[A-Z]{3,9}[-/. ]+\d\d?(?:ST|ND|RD|TH)?[-/., ]+\d{4}"
 )
 _TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?[AP]M)?"
 _ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
-_DATE = rf"^(?P<day>{_DAY})(?:(?:T|,? +)(?P<time>{_TIME}) ?(?:{_ZONE})?)?$"
+_WEEKDAY = r"(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? +"
+_DATE = rf"^(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:T|,? +)(?P<time>{_TIME}) ?(?:{_ZONE})?)?$"
 
 _NAMED_MONTH = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y"]
 _DAY_FORMATS = {
@@ -35,6 +36,7 @@ def parse_dates(strings: pa.Array, order: str) -> np.ndarray:
         strings[:20].cast(pa.timestamp("us"))  # a cast that fails is slow, so fail on a few
         return strings.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
     day, time = pc.extract_regex(pc.ascii_upper(strings), _DATE).flatten()
+    day = pc.replace_substring_regex(day, r"(\d)(?:ST|ND|RD|TH)\b|(SEP)T\b", r"\1\2")
     days = _by_formats(pc.replace_substring_regex(day, "[-/., ]+", " "), _DAY_FORMATS[order])
     times = _by_formats(pc.replace_substring(time, " ", ""), _TIME_FORMATS)
     return np.where(as_mask(pc.equal(time, "")), days, days + (times - _MIDNIGHT))

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 _SEPARATORS = "\t;|,"  # the comma last: it is also a decimal mark, so it loses a tie
@@ -56,7 +57,7 @@ def find_dialect(lines: list[str]) -> Dialect:
     return spaced if 2 * spaced_rows > len(lines) and width > 2 else Dialect(",")
 
 
-def usual_width(rows: list[list[str]]) -> int:
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
     """The commonest count of cells in a row; of two as common, the one seen first."""
     widths = Counter(len(row) for row in rows if any(cell.strip() for cell in row))
     return widths.most_common(1)[0][0] if widths else 0

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from csloss.errors import InputError
 from csloss.files import PathLike
+from csloss.tables.dialect import usual_width
 from csloss.tables.options import MAX_COLUMNS
 
 HEAD_ROWS = 200
@@ -25,7 +26,7 @@ def find_header(rows: Sequence[Sequence[str]], path: PathLike) -> Header:
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
     if not any(filled):
         raise InputError(f"{path} is empty")
-    at = _header_row(filled)
+    at = _header_row(filled, usual_width(rows))
     numbers = [cell for cell in filled[at] if _DATA.fullmatch(cell)]
     if 2 * len(numbers) > len(filled[at]) and any(map(_FRACTION.fullmatch, numbers)):
         raise InputError(f"row {at + 1} of {path} holds numbers, not column names; add a header")
@@ -42,15 +43,28 @@ def check_width(columns: int, path: PathLike) -> None:
         raise InputError(f"{path} has {columns:,} columns; the limit is {MAX_COLUMNS:,}")
 
 
-def _header_row(filled: list[list[str]]) -> int:
+def _header_row(filled: list[list[str]], usual: int) -> int:
     """The fullest row of words above the data. Titles and export notes fill fewer cells."""
+    is_words = [not any(map(_DATA.fullmatch, cells)) for cells in filled]
+    fits = [at for at, cells in enumerate(filled) if is_words[at] and len(cells) == usual > 1]
+    # Split at its spaces, a title may fill more cells than the table has.
+    if (
+        fits
+        and not all(is_words[fits[0] :])
+        and all(len(cells) != usual for cells in filled[: fits[0]])
+    ):
+        filled = [
+            [] if at < fits[0] and len(cells) > usual else cells for at, cells in enumerate(filled)
+        ]
     width = max(map(len, filled))
     wide = [at for at, cells in enumerate(filled) if 2 * len(cells) > width]
     worded = []
     for at in wide:
-        if not any(map(_DATA.fullmatch, filled[at])):
+        if is_words[at]:
             worded.append(at)
         elif 4 * len(filled[at]) >= 3 * width:
+            # Of two rows as full, the one with a blank row below it is the title.
+            worded.sort(key=lambda row: not filled[row + 1])
             break
     if worded:
         return max(worded, key=lambda at: len(filled[at]))

@@ -95,8 +95,12 @@ def _bare(strings: pa.Array) -> pa.Array:
     if not string_bytes(strings).isascii():
         for fancy, plain in _LOOK_ALIKES.items():
             strings = pc.replace_substring_regex(strings, fancy, plain)
+    # A spreadsheet's accounting format shows zero as a dash beside the currency.
+    strings = pc.replace_substring_regex(
+        strings, rf"^(?:{_CURRENCY}) +-$|^- +(?:{_CURRENCY})$", "0"
+    )
     # Only beside the digits, never among them: 12€50 is not 1250.
-    beside = rf"^([-+( ]*)(?:{_CURRENCY}) ?| ?(?:{_CURRENCY})([-) ]*)$"
+    beside = rf"^([-+( ]*)(?:{_CURRENCY}) *| *(?:{_CURRENCY})([-) ]*)$"
     return pc.replace_substring_regex(strings, beside, r"\1\2")
 
 

@@ -20,6 +20,7 @@ from csloss.tables.totals import TOTAL_WORDS
 
 _SAMPLE_CELLS = 2_000
 _IDENTIFIER = r"^(?:0\d+|-?\d{16,})$"  # a float would lose the zeros, or the last digits
+_CODE = r"^(?:[A-Z]+-?\d[\dA-Z]*|\d{4,}[A-Z]+)$"
 
 
 class Survey:
@@ -112,15 +113,26 @@ def _kind_shown(strings: pa.Array) -> Kind | None:
 
 
 def _are_identifiers(strings: pa.Array, sample: pa.Array) -> bool:
-    has_fractions = pc.match_substring_regex(sample, r"\d[.,]\d*[1-9]").true_count
-    return not has_fractions and pc.match_substring_regex(strings, _IDENTIFIER).true_count > 0
+    return not _has_fractions(sample) and _count(strings, _IDENTIFIER) > 0
 
 
 def _is_the_rule(fits: np.ndarray, sample: pa.Array) -> bool:
     """Whether the cells that do not fit are slips in a column of those that do.
 
-    They are if they are rare, or one word among many values. 0, 1, 2 and 3+ are categories.
+    They are if they are rare, or a word or two among many values or among fractions.
+    0, 1, 2 and 3+ are categories, and 536365 and C536379 are codes.
     """
     good, bad = sample.filter(fits), sample.filter(~fits)
-    rare = len(bad) < len(good) and len(bad) <= max(1, len(sample) // 100)
-    return rare or len(good.unique()) >= 10 * len(bad.unique())
+    words, measures = bad.unique(), _has_fractions(good)
+    if not measures and _count(words, _CODE) > 2:
+        return False
+    rare = len(bad) <= max(1, len(sample) // 100) or (measures and len(words) <= 2)
+    return (rare and len(bad) < len(good)) or len(good.unique()) >= 10 * len(words)
+
+
+def _has_fractions(strings: pa.Array) -> bool:
+    return _count(strings, r"\d[.,]\d*[1-9]") > 0
+
+
+def _count(strings: pa.Array, pattern: str) -> int:
+    return pc.match_substring_regex(strings, pattern).true_count

@@ -21,6 +21,7 @@ from csloss.tables.options import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS
 # Both are small, as they are parsed twice.
 FIRST_BLOCK_SIZES = (1 << 20, 1 << 10)
 BLOCK_SIZE = 8 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 1 << 20
 _HEAD_CHARACTERS = 1 << 18
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".asc", ".dat", ".data")
@@ -34,12 +35,13 @@ def find_encoding(path: Path) -> str:
     end = len(sample)
     if end == _SAMPLE_BYTES:  # do not end within a character
         end = next((at for at in range(end, 0, -2) if sample[at - 1] < 128), end)
-    match = charset_normalizer.from_bytes(
-        sample[:end], cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0
-    ).best()
-    if match is None:
+    # Only what decodes counts. The library's ranking takes UTF-8 with few accents for cp1252.
+    matches = charset_normalizer.from_bytes(
+        sample[:end], cp_isolation=_ENCODINGS, threshold=10.0, preemptive_behaviour=False
+    )
+    if not matches:
         raise _not_text(path)
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def first_lines(path: Path, encoding: str) -> list[str]:
@@ -107,7 +109,7 @@ def _open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
 def _open_bytes(path: Path) -> Iterator[Any]:
     try:
         with ExitStack() as stack:
-            file = stack.enter_context(path.open("rb", buffering=_HEAD_CHARACTERS))
+            file = stack.enter_context(path.open("rb"))
             start = file.peek(4)
             if start.startswith(b"\x1f\x8b"):
                 yield stack.enter_context(gzip.open(file))

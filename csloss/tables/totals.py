@@ -48,8 +48,9 @@ class _LastRow:
         cells = {at: _last_cell(raw) for at, raw in self._recent.items()}
         self._filled = [at for at, cell in cells.items() if not is_blank(cell)]
         self._words = [at for at, cell in cells.items() if _is_word(cell)]
-        # In a DataFrame the word may be the row's index.
-        self.has_word = bool(self._words) or _is_word(self.number)
+        # The word may be one of several (March total), and in a DataFrame the row's index.
+        labels = (cell for cell in (*cells.values(), self.number) if isinstance(cell, str))
+        self.has_word = any(map(_is_word, " ".join(labels).split()))
         self.has_gap = any(
             as_strings(self._recent[at]).null_count == 1
             for at, cell in cells.items()
@@ -66,7 +67,7 @@ class _LastRow:
         if any(len(cells) == 0 or pc.is_in(cells, TOTAL_WORDS).true_count for cells in above):
             return False
         texts = (sum(np.isnan(values[-1]) for _, values in self.numbers(mark)) for mark in marks)
-        return self.has_word and min(texts) <= len(self._words)
+        return (bool(self._words) or _is_word(self.number)) and min(texts) <= len(self._words)
 
     def stands_out(self, marks: str) -> bool:
         """Whether it lacks a cell that all above have, or has a value larger than all above."""
@@ -119,7 +120,7 @@ def _ends_in_totals(row: _LastRow, source: Source, marks: str) -> bool:
                     "drop it if it is a totals row, or move it up if it is a real row"
                 )
             return True
-    if row.has_word and row.is_only_word_and_numbers(marks) and row.stands_out(marks):
+    if row.is_only_word_and_numbers(marks) and (not source.in_memory or row.stands_out(marks)):
         raise InputError(
             f"row {row.number} looks like a totals row, but is not the sum of the rows above it; "
             "delete it, or move it up if it is a real row"

@@ -91,7 +91,7 @@ def _parquet_file(path: Path) -> Iterator[Append]:
 @contextmanager
 def _text_file(path: Path | None, delimiter: str) -> Iterator[Append]:
     with ExitStack() as stack:
-        file = None if path is None else stack.enter_context(path.open("wb"))
+        write = _print if path is None else stack.enter_context(path.open("wb")).write
         started = False
 
         def append(table: pa.Table) -> None:
@@ -100,12 +100,18 @@ def _text_file(path: Path | None, delimiter: str) -> Iterator[Append]:
             if not started:
                 data = _csv_bytes([pa.array([n]) for n in table.column_names], delimiter) + data
                 started = True
-            if file is None:
-                sys.stdout.write(data.decode())
-            else:
-                file.write(data)
+            write(data)
 
         yield append
+
+
+def _print(data: bytes) -> None:
+    """As UTF-8 whatever the locale. A notebook's output takes only text."""
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+    else:
+        sys.stdout.write(data.decode())
 
 
 def _csv_bytes(columns: list[pa.Array], delimiter: str) -> bytes:
@@ -156,8 +162,7 @@ def _xlsx_file(path: Path) -> Iterator[Append]:
         }
         with xlsxwriter.Workbook(file, settings) as book:
             sheet = book.add_worksheet()
-            # Left to itself, xlsxwriter makes formulas and links of some text.
-            sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+            sheet.add_write_handler(str, _write_text)
             rows = 0
 
             def append(table: pa.Table) -> None:
@@ -170,6 +175,13 @@ def _xlsx_file(path: Path) -> Iterator[Append]:
                     sheet.write_row(rows, 0, row)
 
             yield append
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *_: Any) -> int:
+    """Left to itself, xlsxwriter makes formulas and links of some text, and XML of <r>...</r>."""
+    if text.startswith("<r>") and text.endswith("</r>"):
+        return sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    return sheet.write_string(row, column, text)
 
 
 def _xlsx_cells(cells: pa.Array) -> list[Any]:
