@@ -16,6 +16,7 @@ from loan_protocol import METHODS, FeatureSet, Loans, cost_per_loan, run_study
 from scipy import stats
 
 from csloss import InputError, read_table
+from csloss.costs.cells import checked_weights
 from csloss.costs.labels import are_positive
 from csloss.datasets.loans import INTEREST_RATE, loan_amounts, simulate_loans
 from csloss.estimators.inputs import training_labels
@@ -76,7 +77,12 @@ def amounts(table: pd.DataFrame, formula: str | None, seed: int) -> np.ndarray:
     if formula is None:
         print("No --amount: drawing amounts at random, as the paper did.", file=sys.stderr)
         return loan_amounts(len(table), np.random.default_rng(seed))
-    return np.broadcast_to(evaluated("--amount", formula, table), len(table))
+    amount = checked_weights(
+        "--amount", evaluated("--amount", formula, table), len(table), table.index
+    )
+    if not amount.any():
+        raise InputError("--amount is 0 for every loan")
+    return amount
 
 
 def without(columns: Iterable[str], patterns: list[str]) -> list[str]:

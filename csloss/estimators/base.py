@@ -8,6 +8,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from csloss.costs import cells
+from csloss.costs.leaks import refuse_leak
 from csloss.errors import InputError
 from csloss.estimators import inputs
 from csloss.estimators.pricing import COST_ARGUMENTS, RowCosts, is_per_row, named_costs, price
@@ -70,10 +71,12 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         labels = inputs.training_labels(y, X)
         self.classes_ = self._classes(labels)
         costs = self._price(X, given)
+        positions = np.argsort(costs.order)[np.searchsorted(self.classes_, labels)]
+        _refuse_leaking_costs(costs, positions, self.stated_costs() | given)
         self.cost_trained_ = self.cost_trained
         if self.cost_trained_:
             self._remember(costs)
-        self._fit(X, np.argsort(costs.order)[np.searchsorted(self.classes_, labels)], costs)
+        self._fit(X, positions, costs)
         self.call_costs_ = list(given)
         return self
 
@@ -171,6 +174,18 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
 def _check_aligned(costs: dict[str, Any], rows: Any) -> None:
     for name in costs.keys() & cells.COST_NAMES:
         cells.check_aligned(name, costs[name], cells.row_labels(rows))
+
+
+def _refuse_leaking_costs(costs: RowCosts, y: np.ndarray, stated: dict[str, Any]) -> None:
+    """A loss booked afterwards makes any model look perfect, and is 0 on every new row."""
+    if costs.matrix.shape != (len(y), 2, 2):
+        return
+    for name, (i, j) in cells.CELLS.items():
+        if "cost_matrix" in stated:
+            described = f"cost_matrix[:, {i}, {j}]"
+        else:
+            described = f"{name} ({stated[name]})" if isinstance(stated.get(name), str) else name
+        refuse_leak(described, costs.cell(name), y == 1)
 
 
 def _by_position(costs: dict[str, Any]) -> dict[str, Any]:

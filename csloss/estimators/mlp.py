@@ -1,5 +1,6 @@
 """The Lightning module behind `fit` and `predict`."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,9 +10,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from csloss.costs.decision import cheapest_action, sigmoid
+from csloss.costs.leaks import refuse_leak
+from csloss.errors import InputWarning
 from csloss.estimators.base import CostClassifier
 from csloss.estimators.pricing import RowCosts
 from csloss.tables import typed_frame
+from csloss.tables.columns import as_numbers
 from csloss.tables.encoding import Encoder
 from csloss.tables.examples import Examples
 from csloss.tables.splits import fitting_samples
@@ -86,11 +90,14 @@ class CostSensitiveMLPClassifier(CostClassifier):
     def _fit(self, X: Any, y: np.ndarray, costs: RowCosts) -> None:
         seed = check_random_state(self.random_state).randint(2**31)
         # A probability is always the second class's, whichever `pos_label` later calls positive.
-        positive = (y if self.cost_trained else costs.order[y]) == 1
+        reversed_classes = not self.cost_trained and costs.order[1] == 0
+        positive = (y == 1) ^ reversed_classes
         frame, plain = typed_frame(_as_frame(X)), recipe_named(self.recipe).plain
         examples = Examples(frame, positive, _per_row(costs, X), np.ones(len(y)))
         rng = np.random.default_rng(seed)
         train, validation = fitting_samples(examples, np.arange(len(y)), rng, plain=plain)
+        for name, column in train.x.items():
+            refuse_leak(f"the column `{name}`", as_numbers(column), train.y ^ reversed_classes)
         self.encoder_ = Encoder.fit(train.x, train.y)
         self.network_ = fit_network(
             train.mapped(self.encoder_),
@@ -114,6 +121,13 @@ class CostSensitiveMLPClassifier(CostClassifier):
 
     def _logits(self, X: Any, costs: np.ndarray | None = None) -> np.ndarray:
         frame = typed_frame(_as_frame(X), kinds=self.encoder_.kinds)
+        if unseen := self.encoder_.count_unseen(frame):
+            counts = ", ".join(f"{count:,} in `{name}`" for name, count in unseen.items())
+            warnings.warn(
+                f"rows with a category unseen in training are decided without it: {counts}",
+                InputWarning,
+                stacklevel=2,
+            )
         return self.network_.logits(self.encoder_(frame), costs)
 
 

@@ -86,7 +86,7 @@ def test_a_changed_constant_cost_is_refused(wrapper, frauds):
     model = wrapper(C45Classifier(), **COSTS).fit(X[:300], y[:300])
     assert not hasattr(model, "predict_proba")
     assert np.array_equal(model.predict(new, cost_fp=3), model.predict(new))
-    with pytest.raises(InputError, match="cost_fp = 3 for all rows, .* change to 4"):
+    with pytest.raises(InputError, match=r"cost_fp = 3 for all rows, .* change to 4"):
         model.predict(new, cost_fp=4)
     with pytest.raises(InputError, match="cost_tn = 0"):
         model.predict(new, cost_tn=new["amount"])

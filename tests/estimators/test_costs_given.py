@@ -111,6 +111,16 @@ def test_a_missing_cost_names_its_column_and_row(make, X, y):
         make(cost_fn="amount * 2").fit(holed, y.to_numpy())
 
 
+def test_a_loss_booked_afterwards_is_refused_as_a_cost(make, X, y):
+    booked = X["amount"] * y
+    with pytest.raises(InputError, match=r"cost_fn \(booked \+ 5\) gives away the label"):
+        make(cost_fn="booked + 5", **ALERT).fit(X.assign(booked=booked), y)
+    with pytest.raises(InputError, match="cost_fn gives away the label"):
+        make(**ALERT).fit(X, y, cost_fn=booked)
+    with pytest.raises(InputError, match=r"cost_matrix\[:, 1, 0\] gives away the label"):
+        make().fit(X, y, cost_matrix=[[[0, 3], [loss, 3]] for loss in booked])
+
+
 @pytest.mark.parametrize("output", ["default", "pandas"])
 @pytest.mark.parametrize(
     "scaler",
