@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import math
 import numbers
 from dataclasses import dataclass
 from typing import Any
@@ -124,12 +125,19 @@ def _floats_as_strings(floats: pa.Array) -> pa.Array:
 
 def _from_objects(values: Any) -> Text:
     strings = _trimmed(pa.array([_spelled(value) for value in values], pa.string()))
-    exact = np.array([float(value) if _is_number(value) else np.nan for value in values])
+    exact = np.array([_as_float(value) if _is_number(value) else np.nan for value in values])
     return Text(strings, None if np.isnan(exact).all() else exact)
 
 
 def _is_number(value: Any) -> bool:
     return not isinstance(value, str | bool | np.timedelta64) and isinstance(value, _NUMBER_TYPES)
+
+
+def _as_float(number: Any) -> float:
+    try:
+        return float(number)
+    except OverflowError:  # a Python integer can be larger than any float
+        return math.inf
 
 
 def _spelled(value: Any) -> str | None:
@@ -138,7 +146,8 @@ def _spelled(value: Any) -> str | None:
     if _is_number(value):
         if value != value:
             return None
-        return str(int(value)) if float(value).is_integer() and value == int(value) else str(value)
+        is_whole = _as_float(value).is_integer() and value == int(value)
+        return str(int(value) if is_whole else value)
     if is_blank(value):
         return None
     if isinstance(value, datetime.datetime):

@@ -23,7 +23,7 @@ from csloss.tables.source import Chunk, Request, Source
 from csloss.tables.text_file import find_encoding, first_lines, utf8_blocks
 
 _MOST_THREADS = 6  # each holds a block in memory
-_CACHED_BYTES = 1 << 20  # the parser is quickest on pieces that fit the processor's cache
+_CACHED_BYTES = 1 << 19  # the parser is quickest on pieces that fit the processor's cache
 
 
 def open_delimited(path: Path, options: ReadOptions) -> Source:

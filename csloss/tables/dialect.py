@@ -41,26 +41,25 @@ def find_dialect(lines: list[str]) -> Dialect:
     lines = [line for line in lines if line.strip()]
     if lines and (declared := re.fullmatch(r'"?sep=([\t;|, ])"?\n?', lines[0])):
         return Dialect(declared[1])
-    fits = {Dialect(mark): _fit(Dialect(mark), lines) for mark in _SEPARATORS}
-    best = max(fits, key=lambda dialect: fits[dialect][0])
-    rows, _ = fits[best]
-    if lines and rows and best.delimiter in lines[0]:
-        return best
+    marked, rows, _ = _best_fit([Dialect(mark) for mark in _SEPARATORS], lines)
+    if rows == len(lines):
+        return marked
     # Spaces are in ordinary text too, so they must fit clearly better.
-    for spaced in (Dialect(" "), Dialect(" ", aligned=True)):
-        spaced_rows, width = _fit(spaced, lines)
-        if spaced_rows == len(lines) > rows and (width > 2 or not rows):
-            return spaced
-    if rows:
-        return best
-    spaced_rows, width = _fit(spaced, lines)
-    return spaced if 2 * spaced_rows > len(lines) and width > 2 else Dialect(",")
+    spaced, spaced_rows, width = _best_fit([Dialect(" "), Dialect(" ", aligned=True)], lines)
+    is_table = 2 * spaced_rows > len(lines) if width > 2 else spaced_rows == len(lines) and not rows
+    if is_table and spaced_rows > rows:
+        return spaced
+    return marked if rows else Dialect(",")
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
     """The commonest count of cells in a row; of two as common, the one seen first."""
     widths = Counter(len(row) for row in rows if any(cell.strip() for cell in row))
     return widths.most_common(1)[0][0] if widths else 0
+
+
+def _best_fit(dialects: list[Dialect], lines: list[str]) -> tuple[Dialect, int, int]:
+    return max(((dialect, *_fit(dialect, lines)) for dialect in dialects), key=lambda fit: fit[1])
 
 
 def _fit(dialect: Dialect, lines: list[str]) -> tuple[int, int]:

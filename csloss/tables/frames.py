@@ -23,7 +23,8 @@ _NO_ROW = pd.Index([None])
 
 _NOT_PLAIN = object()
 _MISSING = {"number": math.nan, "text": None, "date": pd.NaT}
-_PLAIN_NUMBER_TYPES = (float, int, np.floating, np.int32, np.int64)
+_FLOATS = (float, np.floating)
+_INTEGERS = (int, np.int8, np.int16, np.int32, np.int64)
 _PLAIN_NUMBER = re.compile(r"-?\d{1,30}(?:\.\d+)?(?:[eE][-+]?\d\d?)?", re.ASCII)
 _ISO_DATE = re.compile(
     r"(?P<wall_clock>\d{4}-\d\d-\d\d(?P<time>[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,9})?)?)?)"
@@ -79,13 +80,17 @@ def _plain_value(value: Any, kind: Kind, options: ReadOptions) -> Any:
     if kind == "text":
         if isinstance(value, str) and len(value) <= MAX_CELL_CHARACTERS:
             return value.strip() or None
-        return str(value) if type(value) in (int, bool) else _NOT_PLAIN
+        if isinstance(value, float) and math.isnan(value):
+            return None
+        return str(value) if type(value) in (bool, *_INTEGERS) else _NOT_PLAIN
     if kind == "number":
         if isinstance(value, str):
             is_plain = options.decimal != "," and _PLAIN_NUMBER.fullmatch(value)
             return float(value) if is_plain else _NOT_PLAIN
-        is_plain = isinstance(value, _PLAIN_NUMBER_TYPES) and not isinstance(value, bool)
-        return float(value) if is_plain and not math.isinf(value) else _NOT_PLAIN
+        if isinstance(value, _FLOATS):
+            return _NOT_PLAIN if math.isinf(value) else float(value)
+        is_plain = type(value) in _INTEGERS and -(2**63) <= value < 2**63
+        return float(value) if is_plain else _NOT_PLAIN
     if isinstance(value, str) and (iso := _ISO_DATE.fullmatch(value)):
         try:
             return pd.Timestamp(datetime.datetime.fromisoformat(iso["wall_clock"]))

@@ -84,14 +84,20 @@ def decimal_shown(strings: pa.Array) -> str | None:
 
 def currencies(strings: pa.Array) -> list[str]:
     """The different currency signs in a column of numbers."""
-    if not string_bytes(strings).translate(None, b"0123456789.,+-eE"):
+    if _is_bare(strings):
         return []
     signs = pc.extract_regex(strings, f"(?P<sign>{_CURRENCY})").drop_null().field("sign")
     return signs.unique().to_pylist()
 
 
+def _is_bare(strings: pa.Array) -> bool:
+    return not string_bytes(strings).translate(None, b"0123456789.,+-eE")
+
+
 def _bare(strings: pa.Array) -> pa.Array:
     """Without the currency, and with plain spaces and signs."""
+    if _is_bare(strings):
+        return strings
     if not string_bytes(strings).isascii():
         for fancy, plain in _LOOK_ALIKES.items():
             strings = pc.replace_substring_regex(strings, fancy, plain)

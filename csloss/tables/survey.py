@@ -98,7 +98,7 @@ def _kind_shown(strings: pa.Array) -> Kind | None:
     sample = strings[:: len(strings) // _SAMPLE_CELLS + 1]
     if len(sample) == 0:
         return None
-    plain = plain_numbers(sample, ".")
+    plain = plain_numbers(sample, ".") or plain_numbers(sample, ",")
     if plain is None or pc.is_nan(plain).true_count:
         strings = without_missing_words(strings).drop_null()
         strings = strings.filter(pc.invert(pc.is_in(strings, TOTAL_WORDS)))

@@ -20,7 +20,7 @@ from csloss.tables.options import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS
 # The first block shows each column's kind, and the second that the first is not the last.
 # Both are small, as they are parsed twice.
 FIRST_BLOCK_SIZES = (1 << 20, 1 << 10)
-BLOCK_SIZE = 8 << 20
+BLOCK_SIZE = 4 << 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 1 << 20
 _HEAD_CHARACTERS = 1 << 18

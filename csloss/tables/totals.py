@@ -1,7 +1,8 @@
 """Telling a totals row from a transaction."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ TOTAL_WORDS = pa.array(sorted(_WORDS))
 _RECENT_ROWS = 200
 _LABEL_COLUMNS = 3
 _CONVINCING_TERMS = 5
+_SMALL_COUNT = 20
 
 
 def without_totals(chunk: Chunk, source: Source, decimal: str | None) -> Chunk:
@@ -90,31 +92,35 @@ class _LastRow:
                 return False
         return self.stands_out(mark)
 
-    def is_sums(self, chunks: Iterable[Chunk], mark: str) -> bool:
-        """Whether this row adds up the others of `chunks`, which end with it."""
+    def is_sums(self, chunks: Callable[[], Iterable[Chunk]], mark: str) -> bool:
+        """Whether this row adds up the others of `chunks()`, which end with it."""
         cells = {at: values[-1] for at, values in self.numbers(mark)}
         last = {at: value for at, value in cells.items() if np.isfinite(value)}
-        sums, terms, rows = _add_up(chunks, list(last), mark)
-        value = np.array(list(last.values()))
-        rounding = np.minimum(0.0051, 1e-3 * np.abs(value)) + 1e-6 * np.abs(value)
-        equal = np.abs(sums - 2 * value) <= rounding  # the sums include the row itself
-        proofs = terms[equal & (value != 0)] - 1  # how many values each right sum adds up
+        is_unmarked = not (self.has_word or self.has_gap)
+        # Then every column must add up, and one is enough to show that they do not.
+        if is_unmarked and not _add_up(chunks(), dict(list(last.items())[:1]), mark)[0].all():
+            return False
+        equal, terms, rows = _add_up(chunks(), last, mark)
+        values = np.array(list(last.values()))
+        proofs = np.where(equal & (values != 0), terms - 1, 0)  # the values in each right sum
         # Small sums come about by chance, so each weaker sign needs more beside it.
         if not equal.all():  # the other cells may be means or counts
             is_marked = self.has_word or (self.has_gap and len(last) == len(cells))
-            needed = 2 if self.has_word and self.has_gap else _CONVINCING_TERMS
+            is_distinct = (np.abs(values) > _SMALL_COUNT) | (values % 1 != 0)
+            needed = np.where(is_distinct & self.has_word, 2, _CONVINCING_TERMS)
             return is_marked and self.stands_out(mark) and bool((proofs >= needed).any())
         if self.has_word:
             return bool((proofs >= (1 if self.has_gap else 2)).any())
-        sums_of_two = np.count_nonzero(proofs >= 2)
+        sums_of_two = int(np.count_nonzero(proofs >= 2))
         return sums_of_two > 0 and (self.has_gap or rows > (3 if sums_of_two > 1 else 10))
 
 
 def _ends_in_totals(row: _LastRow, source: Source, marks: str) -> bool:
-    everything = Request(range(len(source.names)))
+    everything = partial(source.chunks, Request(range(len(source.names))))
     for mark in marks:
-        if row.may_be_sums(mark) and row.is_sums(source.chunks(everything), mark):
-            if source.in_memory and not row.has_word:  # arithmetic alone never costs it a row
+        if row.may_be_sums(mark) and row.is_sums(everything, mark):
+            # A DataFrame loses a row only if the row is plainly labelled as totals.
+            if source.in_memory and not row.is_only_word_and_numbers(marks):
                 raise InputError(
                     f"row {row.number} is the sum of the rows above it; "
                     "drop it if it is a totals row, or move it up if it is a real row"
@@ -140,24 +146,26 @@ def _refuse_inner_totals(chunk: Chunk, marks: str) -> None:
         so_far = chunk[: found[0] + 1]
         row = _LastRow(so_far)
         if row.is_only_word_and_numbers(marks) and (
-            row.has_gap or any(row.is_sums([so_far], mark) for mark in marks)
+            row.has_gap or any(row.is_sums(partial(iter, [so_far]), mark) for mark in marks)
         ):
             raise InputError(f"row {row.number} looks like a totals row among the data; delete it")
 
 
 def _add_up(
-    chunks: Iterable[Chunk], positions: list[int], mark: str
+    chunks: Iterable[Chunk], last: dict[int, float], mark: str
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """Each column's sum and count of terms other than zero, and the count of rows."""
-    sums, terms, rows = np.zeros(len(positions)), np.zeros(len(positions)), 0
+    """Whether each column adds up to its last value, its terms other than zero, and the rows."""
+    sums, terms, rows = np.zeros(len(last)), np.zeros(len(last)), 0
     for chunk in chunks:
         rows += len(chunk)
-        for index, at in enumerate(positions):
+        for index, at in enumerate(last):
             values = _numbers(chunk.columns[at], mark)
             values = values[np.isfinite(values)]
             sums[index] += values.sum()
             terms[index] += np.count_nonzero(values)
-    return sums, terms, rows
+    value = np.array(list(last.values()))
+    rounding = np.minimum(0.0051, 1e-3 * np.abs(value)) + 1e-6 * np.abs(value)
+    return np.abs(sums - 2 * value) <= rounding, terms, rows  # the sums include the last row
 
 
 def _numbers(raw: Raw, mark: str) -> np.ndarray:
