@@ -95,7 +95,7 @@ def undersample(fraud: np.ndarray, ratio: float, rng: np.random.Generator) -> np
     return np.sort(np.concatenate([frauds[:n_frauds], others[: round(n_frauds * ratio)]]))
 
 
-def models(costs: dict[str, float], negatives_kept: float, seed: int) -> dict[str, Any]:
+def models(costs: dict[str, Any], negatives_kept: float, seed: int) -> dict[str, Any]:
     """The paper's three, and CSC with its probabilities put back at the true fraud rate."""
     tree = C45Classifier()
     listed = [

@@ -100,7 +100,7 @@ def feature_sets(columns: list[str], left_out: list[list[str]]) -> dict[str, Fea
         return {
             name: FeatureSet(columns, math.ceil(s * len(columns))) for name, s in shares.items()
         }
-    patterns = {"all": []} | {f"without {' '.join(out)}": out for out in left_out}
+    patterns = {f"without {' '.join(out)}" if out else "all": out for out in [[], *left_out]}
     return {name: FeatureSet(without(columns, out), len(columns)) for name, out in patterns.items()}
 
 

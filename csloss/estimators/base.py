@@ -65,7 +65,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Learn from X and y. Each cost given here replaces the constructor's for these rows."""
         given = named_costs(cost_fn, cost_fp, cost_tp, cost_tn, cost_matrix)
-        vars(self).pop("call_costs_", None)  # A fit that fails must not leave half a model.
+        self.__dict__.pop("call_costs_", None)  # A fit that fails must not leave half a model.
         _check_aligned(given, X if hasattr(X, "iloc") else y)
         X = inputs.training_rows(self, X)
         labels = inputs.training_labels(y, X)
@@ -101,9 +101,13 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
             )
         _check_aligned(given, X)
         costs = self._price(rows, given if hasattr(X, "iloc") else _by_position(given))
-        if self.cost_trained_:
-            self._check_unchanged(costs)
-        return costs.labels[self._decide(rows, costs)]
+        if not self.cost_trained_:
+            return costs.labels[self._decide(rows, costs)]
+        self._check_unchanged(costs)
+        # A decision that is cheapest whatever the class, such as passing a refund, needs no model.
+        sure = (costs.matrix == costs.matrix.min(axis=-1, keepdims=True)).all(axis=-2)
+        learned = self._decide(rows, costs)
+        return costs.labels[np.where(sure.any(axis=-1), sure.argmax(axis=-1), learned)]
 
     def stated_costs(self) -> dict[str, Any]:
         """The constructor's costs that are not at their defaults."""

@@ -51,10 +51,7 @@ class CostTrainedWrapper(CostWrapper):
         varying = self.cost_scale_(self._varying_costs(costs, X))
         for transformer in self.transformers_:
             X = transformer.transform(X)
-        learned = positions(costs.labels, self.model_.predict(_with_columns(X, varying)))
-        # A decision that is cheapest whatever the class, such as passing a refund, needs no model.
-        sure = (costs.matrix == costs.matrix.min(axis=-1, keepdims=True)).all(axis=-2)
-        return np.where(sure.any(axis=-1), sure.argmax(axis=-1), learned)
+        return positions(costs.labels, self.model_.predict(_with_columns(X, varying)))
 
 
 class CostScale:

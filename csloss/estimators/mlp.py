@@ -11,10 +11,10 @@ from sklearn.utils.metaestimators import available_if
 
 from csloss.costs.decision import cheapest_action, sigmoid
 from csloss.costs.leaks import refuse_leak
-from csloss.errors import InputWarning
+from csloss.errors import InputError, InputWarning
 from csloss.estimators.base import CostClassifier
 from csloss.estimators.pricing import RowCosts
-from csloss.tables import typed_frame
+from csloss.tables import Kind, typed_frame
 from csloss.tables.columns import as_numbers
 from csloss.tables.encoding import Encoder
 from csloss.tables.examples import Examples
@@ -92,7 +92,7 @@ class CostSensitiveMLPClassifier(CostClassifier):
         # A probability is always the second class's, whichever `pos_label` later calls positive.
         reversed_classes = not self.cost_trained and costs.order[1] == 0
         positive = (y == 1) ^ reversed_classes
-        frame, plain = typed_frame(_as_frame(X)), recipe_named(self.recipe).plain
+        frame, plain = _typed(X), recipe_named(self.recipe).plain
         examples = Examples(frame, positive, _per_row(costs, X), np.ones(len(y)))
         rng = np.random.default_rng(seed)
         train, validation = fitting_samples(examples, np.arange(len(y)), rng, plain=plain)
@@ -120,7 +120,7 @@ class CostSensitiveMLPClassifier(CostClassifier):
         return cheapest_action(sigmoid(logits if costs.order[1] == 1 else -logits), costs.matrix)
 
     def _logits(self, X: Any, costs: np.ndarray | None = None) -> np.ndarray:
-        frame = typed_frame(_as_frame(X), kinds=self.encoder_.kinds)
+        frame = _typed(X, self.encoder_.kinds)
         if unseen := self.encoder_.count_unseen(frame):
             counts = ", ".join(f"{count:,} in `{name}`" for name, count in unseen.items())
             warnings.warn(
@@ -131,8 +131,12 @@ class CostSensitiveMLPClassifier(CostClassifier):
         return self.network_.logits(self.encoder_(frame), costs)
 
 
-def _as_frame(X: Any) -> pd.DataFrame:
-    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
+def _typed(X: Any, kinds: dict[str, Kind] | None = None) -> pd.DataFrame:
+    X = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
+    frame = typed_frame(X, kinds=kinds)
+    if len(frame) < len(X):  # The reader drops totals, but labels and costs go by position.
+        raise InputError("X has a row that holds the totals of the other rows; remove it")
+    return frame
 
 
 def _per_row(costs: RowCosts, X: Any) -> np.ndarray:

@@ -56,7 +56,7 @@ def row_costs(
 def constant_costs(*costs: Any) -> tuple[float, ...]:
     """The four costs of a constructor as Python floats, which no `.half()` can round."""
     for name, cost in zip(COST_NAMES, costs, strict=True):
-        if isinstance(cost, str) or getattr(cost, "ndim", 0) or not hasattr(cost, "__float__"):
+        if isinstance(cost, str) or getattr(cost, "ndim", False) or not hasattr(cost, "__float__"):
             raise InputError(f"{name} must be one number here; per-row costs go in the call")
         if not math.isfinite(cost):
             raise InputError(f"{name} must be a finite number; got {cost}")

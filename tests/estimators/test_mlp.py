@@ -1,6 +1,7 @@
 """The network as a scikit-learn estimator."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -110,6 +111,22 @@ def test_single_rows_reordered_columns_and_a_pickled_copy_agree(loss, fitted, fr
     assert [model.predict(rows[i : i + 1])[0] for i in range(20)] == decided
     assert model.predict(rows[["amount", "shop", "risk"]].assign(note="new")).tolist() == decided
     assert pickle.loads(pickle.dumps(model)).predict(rows).tolist() == decided
+
+
+@each_loss
+def test_refunds_and_amounts_below_an_alert_always_pass(loss, fitted, frauds):
+    new = frauds[2]
+    for amount in -new["amount"], 0, 3:
+        assert set(fitted[loss].predict(new.assign(amount=amount))) == {"legit"}
+
+
+def test_a_totals_row_is_never_a_transaction(fitted, frauds):
+    X, y = frauds[0][:50].round(2), frauds[1][:51]
+    X.loc[50] = [X["risk"].sum(), "Total", X["amount"].sum()]
+    X = X[["shop", "risk", "amount"]]
+    for call in partial(network(**COSTS).fit, X, y), partial(fitted["bce"].predict, X):
+        with pytest.warns(InputWarning, match="row 50"), pytest.raises(InputError, match="totals"):
+            call()
 
 
 def test_unseen_categories_are_counted_but_other_spellings_are_not(fitted, frauds):
