@@ -1,6 +1,6 @@
 """Training length from validation, on a running average of the weights."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
@@ -17,7 +17,7 @@ class KeepBestAverage(Callback):
 
     Averaging does for a run of unknown length what a decaying rate does for a fixed one.
     The model ends with the best weights, and every checkpoint holds them; the weights in
-    training are saved beside them, so that a fit resumes exactly.
+    training are saved beside them, so that a fit resumes where it stopped.
     """
 
     def __init__(self, patience: int | None) -> None:
@@ -42,6 +42,7 @@ class KeepBestAverage(Callback):
         }
         self.weights = resumed or {"average": _copy(self._live), "live": _copy(self._live)}
         self._load("live")
+        trainer.should_stop |= self._out_of_patience
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         share = max(1 - _DECAY, 4 / (max(trainer.global_step, 1) + 3))
@@ -57,28 +58,29 @@ class KeepBestAverage(Callback):
             return
         self._load("live")
         self.checks += 1
-        loss = float(trainer.callback_metrics["val_loss"])
+        loss = cast(float, module.val_loss)
         if self.best_loss - loss > _REAL_IMPROVEMENT * abs(loss):
             self.last_improved = self.checks
         if loss < self.best_loss:
             self.best_loss, self.best_step = loss, trainer.global_step
             self.weights["best"] = _copy(self.weights["average"])
-        if self.patience is not None:
-            # A run that has improved for long has earned a longer wait.
-            waited = self.checks - self.last_improved
-            trainer.should_stop |= waited >= max(self.patience, self.last_improved / 4)
+        trainer.should_stop |= self._out_of_patience
 
-    def on_save_checkpoint(
-        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
-    ) -> None:
-        if self._live:
-            names = [name for name, _ in module.named_parameters()]
-            checkpoint["state_dict"].update(zip(names, self.weights[self._kept], strict=True))
+    def kept_weights(self, module: LightningModule) -> dict[str, Tensor]:
+        """What a checkpoint holds in place of the weights in training; nothing outside a fit."""
+        names = [name for name, _ in module.named_parameters()]
+        return dict(zip(names, self.weights[self._kept], strict=True)) if self._live else {}
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         self.weights["live"] = _copy(self._live)
         self._load(self._kept)
         self._live = []
+
+    @property
+    def _out_of_patience(self) -> bool:
+        # A run that has improved for long has earned a longer wait.
+        waited = self.checks - self.last_improved
+        return self.patience is not None and waited >= max(self.patience, self.last_improved / 4, 1)
 
     @property
     def _kept(self) -> str:

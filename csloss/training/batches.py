@@ -11,7 +11,9 @@ from torch import Tensor
 
 from csloss.costs.cells import CELLS
 from csloss.costs.money import action_costs
-from csloss.nn.rows import Cost, exact_dtype
+from csloss.errors import InputError
+from csloss.nn.loss import without_benefits
+from csloss.nn.rows import Cost, as_rows, exact_dtype
 from csloss.tables.examples import Examples
 from csloss.training.recipes import Recipe
 
@@ -40,7 +42,7 @@ class Batch:
 
     @classmethod
     def of(cls, examples: Examples, rows: Any = None) -> Self:
-        """All of the examples, on the CPU."""
+        """All of the examples, on the CPU. A cost that they share is one number."""
         x, y, weight, *costs = (
             torch.from_numpy(np.require(values, requirements=["C", "W"]))
             for values in (
@@ -50,20 +52,44 @@ class Batch:
                 *(examples.costs[:, i, j] for i, j in CELLS.values()),
             )
         )
-        return cls(x, y, tuple(costs), weight, rows=rows)
+        return cls(x, y, tuple(map(_number_if_constant, costs)), weight, rows=rows)
 
-    def to(self, device: torch.device) -> Self:
+    @classmethod
+    def collated(cls, parts: Any) -> Self:
+        """From what a user's `DataLoader` gives; a `Batch` stays as it is."""
+        if isinstance(parts, cls):
+            return parts
+        parts = [parts] if isinstance(parts, Tensor) else parts
+        if not isinstance(parts, list | tuple) or len(parts) not in (1, 2, 3, 6):
+            raise InputError("a batch is x, (x, y), (x, y, cost_fn) or (x, y, fn, fp, tp, tn)")
+        padded: list[Any] = [*parts, None, None, None, None, None]
+        return cls(padded[0], padded[1], tuple(padded[2:6]))
+
+    def to(self, device: torch.device, non_blocking: bool = False) -> Self:
         if self.x.device == device:
             return self
         widest = exact_dtype(device)
-        return self.mapped(lambda t: t.to(device, widest if t.dtype == torch.float64 else None))
+        return self.mapped(
+            lambda t: t.to(device, widest if t.dtype == torch.float64 else t.dtype, non_blocking)
+        )
 
     def mapped(self, function: Any) -> Self:
-        x, y, weight, *costs = (
-            function(part) if isinstance(part, Tensor) else part
-            for part in (self.x, self.y, self.weight, *self.costs)
-        )
-        return replace(self, x=x, y=y, weight=weight, costs=tuple(costs))
+        parts: list[Any] = [self.x, self.y, self.weight, *self.costs]
+        x, y, weight, *costs = [function(p) if isinstance(p, Tensor) else p for p in parts]
+        return type(self)(x, y, tuple(costs), weight, self.logit_shift, self.rows)
+
+    def stakes(self, costs: Tensor | None) -> tuple[Tensor, Tensor]:
+        """What a loss charges each row if passed and if flagged; with no costs, cross-entropy."""
+        y = as_rows("y", self.y, len(self.x))
+        if costs is None:
+            to_pass = y.float()
+            to_flag = 1 - to_pass
+        else:
+            by_action = torch.where(y.bool()[:, None], costs[:, 1], costs[:, 0])
+            to_pass, to_flag = without_benefits(*by_action.unbind(1))
+        if self.weight is None:
+            return to_pass, to_flag
+        return to_pass * self.weight, to_flag * self.weight
 
 
 class OneBatch:
@@ -100,16 +126,14 @@ class DrawnBatches:
         self.n_draws = n_draws or len(examples)
         chance, weight, shift = examples.weight, None, 0.0
         if loss is not None and not recipe.plain:
-            self.batch_size = int(np.clip(len(examples) // 10, 32, recipe.batch_size))
+            self.batch_size = min(max(len(examples) // 10, 32), recipe.batch_size)
             self.n_draws = STEPS_PER_ROUND * self.batch_size
             if loss == "bce":
                 chance, shift = _by_class(examples)
             else:
                 chance, weight = _by_stake(examples)
         self.cumulative = np.cumsum(chance) / chance.sum()
-        whole = Batch.of(examples)
-        costs = tuple(_number_if_constant(cost) for cost in whole.costs)
-        whole = replace(whole, costs=costs, weight=weight, logit_shift=shift)
+        whole = replace(Batch.of(examples), weight=weight, logit_shift=shift)
         self.whole = whole.to(device) if _fits(whole, device) else whole
 
     @property
@@ -154,7 +178,7 @@ def _by_stake(examples: Examples) -> tuple[np.ndarray, Tensor | None]:
 
 
 def _number_if_constant(cost: Any) -> Cost:
-    return float(cost[0]) if (cost == cost[0]).all() else cost
+    return float(cost[0]) if len(cost) and (cost == cost[0]).all() else cost
 
 
 def _fits(batch: Batch, device: torch.device) -> bool:

@@ -63,6 +63,7 @@ def fit_network(
         check_costs_visible(module, train)
         scaler = Scaler.fit(train.x, robust=not module.recipe.plain)
         module.build(scaler.width)
+        module.logs = False
         trainer = Trainer(
             accelerator=accelerator(device),
             devices=1,
@@ -84,7 +85,7 @@ def fit_network(
                 raise KeyboardInterrupt from None
             raise
     best = [c.best_step for c in trainer.callbacks if isinstance(c, KeepBestAverage)]  # type: ignore[attr-defined]
-    module.trainer = None
+    module.trainer, module.logs = None, True
     return FittedNetwork(scaler, module.cpu().eval(), max(best, default=0) or trainer.global_step)
 
 
@@ -113,9 +114,20 @@ def accelerator(device: str = "auto") -> str:
 
 
 @contextmanager
+def one_thread() -> Iterator[None]:
+    """Steps this small lose more to waking threads than they gain."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
 def _quiet_and_seeded(seed: int) -> Iterator[None]:
     """Leaves the caller's logging, random state and thread count as they were."""
-    logger, threads = logging.getLogger("lightning.pytorch"), torch.get_num_threads()
+    logger = logging.getLogger("lightning.pytorch")
     level = logger.level
     gpus = [0] if torch.cuda.is_available() else []
     with warnings.catch_warnings(), torch.random.fork_rng(gpus), torch.enable_grad():
@@ -124,9 +136,8 @@ def _quiet_and_seeded(seed: int) -> Iterator[None]:
         torch.default_generator.manual_seed(seed)
         if gpus:
             torch.cuda.default_generators[0].manual_seed(seed)
-        torch.set_num_threads(1)  # Steps this small lose more to waking threads than they gain.
         try:
-            yield
+            with one_thread():
+                yield
         finally:
             logger.setLevel(level)
-            torch.set_num_threads(threads)

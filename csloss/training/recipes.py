@@ -22,6 +22,9 @@ class Recipe:
         """No sampling, averaging, robust scaling or cost inputs; Glorot initialisation."""
         return self.epochs is not None
 
+    def is_over(self, epochs_done: int) -> bool:
+        return self.epochs is not None and epochs_done >= self.epochs
+
 
 RECIPES = {
     "fast": Recipe(4, 0.0, 0.25, 1e-2, 0.2, 256, None),

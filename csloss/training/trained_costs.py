@@ -1,7 +1,7 @@
 """What a network remembers of the costs that it was trained with."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from torch import Tensor
 
@@ -22,6 +22,11 @@ class TrainedCosts:
     def of(cls, costs: list[Cost], unit: float) -> Self:
         return cls([None if isinstance(cost, Tensor) else float(cost) for cost in costs], unit)
 
+    def fill(self, stated: list[float | None]) -> list[float | None]:
+        """The `stated` constants, and for the others those that training saw."""
+        pairs = zip(stated, self.constants, strict=True)
+        return [trained if cost is None else cost for cost, trained in pairs]
+
     def check(self, given: tuple[Cost | None, ...], costs: list[Cost], cost_trained: bool) -> None:
         """`given` is what came with the call; `costs` has the model's constants filled in."""
         for name, trained, passed, cost in zip(
@@ -33,7 +38,8 @@ class TrainedCosts:
                 )
             if trained is None or not cost_trained:
                 continue
-            same = abs(cost - trained) <= 1e-6 * abs(trained)
+            gap: Any = cost - trained
+            same = abs(gap) <= 1e-6 * abs(trained)
             rule = (
                 f"the model was trained with {name} = {trained:g} for all rows, and cannot follow "
                 'a change; train again, or with loss="bce", which takes new costs when it decides'
@@ -42,3 +48,9 @@ class TrainedCosts:
                 rows.require_all(same, rule)
             elif not same:
                 raise InputError(rule)
+
+
+def with_defaults(stated: list[float | None]) -> tuple[float, ...]:
+    """The four constants, checked; one that is not stated is as in plain classification."""
+    pairs = zip(stated, rows.PLAIN, strict=True)
+    return rows.constant_costs(*(plain if cost is None else cost for cost, plain in pairs))

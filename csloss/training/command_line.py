@@ -1,0 +1,156 @@
+"""The LightningCLI behind `csloss lightning`."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch import Trainer
+from lightning.pytorch.callbacks import Checkpoint, ModelCheckpoint
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI, SaveConfigCallback
+
+from csloss.errors import InputError
+from csloss.training import checkpoints
+from csloss.training.batches import STEPS_PER_ROUND
+from csloss.training.datamodule import CostDataModule
+from csloss.training.decisions import DecisionWriter
+from csloss.training.fitting import MAX_ROUNDS, accelerator, one_thread
+from csloss.training.module import CostSensitiveMLP
+
+# Lightning's warnings that a user of this command can do nothing about.
+_NOISE = (
+    "LightningCLI's args parameter",
+    "Starting from v1.9.0, `tensorboardX`",
+    "The number of training batches",
+    "The dirpath has changed",
+    "Be aware that when using `ckpt_path`",
+    r"GPU available but not used",
+    r".*LeafSpec",
+)
+
+
+def run_command(args: list[str]) -> None:
+    """`args` starts with fit, validate, test or predict."""
+    try:
+        with _without_noise(), nullcontext() if "OMP_NUM_THREADS" in os.environ else one_thread():
+            CostCLI(args)
+    except MisconfigurationException as error:
+        raise InputError(str(error)) from None
+
+
+class CostCLI(LightningCLI):
+    """A checkpoint gives the defaults here, where in Lightning it overrides what was typed."""
+
+    def __init__(self, args: list[str]) -> None:
+        self.args, self.fitting = args, args[0] == "fit"
+        self.data_state: dict[str, Any] | None = None
+        super().__init__(
+            CostSensitiveMLP,
+            CostDataModule,
+            save_config_callback=SaveConfigCallback if self.fitting else None,
+            save_config_kwargs={"overwrite": True},
+            trainer_defaults={
+                "devices": 1,
+                "max_epochs": MAX_ROUNDS,
+                "logger": self.fitting,
+                "log_every_n_steps": STEPS_PER_ROUND,
+                "num_sanity_val_steps": 0,
+                "enable_model_summary": False,
+                "enable_progress_bar": sys.stderr.isatty(),
+            },
+            seed_everything_default=0,
+            parser_kwargs={"prog": "csloss lightning"},
+            args=args,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+        )
+
+    def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
+        """Only the one in use, as each takes long to build. Predictions are written, not kept."""
+        return {self.args[0]: LightningCLI.subcommands()[self.args[0]] | {"return_predictions"}}
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        if self.args[0] == "predict":
+            about = "Where the decisions go: .csv, .tsv, .parquet or .xlsx."
+            parser.add_argument("--out", type=str, default="decisions.csv", help=about)
+
+    def _parse_ckpt_path(self) -> None:
+        command = self.args[0]
+        path = self.config[command].get("ckpt_path")
+        if path is None and self.fitting:
+            return
+        if path is None:
+            raise InputError(f"{command} needs --ckpt_path, the checkpoint that fit printed")
+        checkpoint = _load(Path(path))
+        self.data_state = checkpoint.get(CostDataModule.__qualname__)
+        if self.data_state is None:
+            raise InputError(f"{path} was fitted without a CostDataModule, so it reads no table")
+        saved = checkpoint["hyper_parameters"]
+        self._parser(command).set_defaults({f"model.{name}": saved[name] for name in saved})
+        self.parse_arguments(self.parser, self.args)
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        config = self.config_init[self.args[0]]
+        given = config.trainer.callbacks or []
+        callbacks = given if isinstance(given, list) else [given]
+        saves = self.fitting and config.trainer.enable_checkpointing is not False
+        if saves and not any(isinstance(callback, Checkpoint) for callback in callbacks):
+            callbacks.append(ModelCheckpoint(filename="last"))
+        if "out" in config:
+            callbacks.append(DecisionWriter(config.out))
+        if config.trainer.accelerator == "auto":  # Lightning's would pick MPS, with no float64.
+            kwargs["accelerator"] = accelerator()
+        return super().instantiate_trainer(callbacks=callbacks, **kwargs)
+
+    def after_instantiate_classes(self) -> None:
+        # Lightning would load it only after a fit's set-up has read the table.
+        if self.data_state is not None:
+            self.datamodule.load_state_dict(self.data_state)
+
+    def fit(self, **kwargs: Any) -> None:
+        with redirect_stdout(sys.stderr):
+            self.trainer.fit(**kwargs)
+        saver = self.trainer.checkpoint_callback
+        saved = getattr(saver, "best_model_path", None) or getattr(saver, "last_model_path", None)
+        if saved and self.trainer.is_global_zero:
+            print(saved)
+
+    def predict(self, **kwargs: Any) -> None:
+        with redirect_stdout(sys.stderr):
+            self.trainer.predict(**kwargs, return_predictions=False)
+        if self.trainer.is_global_zero:
+            print(self.config["predict"].out)
+
+
+def _load(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"--ckpt_path must be a file on this machine; there is no {path}")
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # A damaged file fails in many ways.
+        raise InputError(f"{path} is damaged, no checkpoint, or would run code") from error
+    checkpoints.own_part(checkpoint)
+    return checkpoint
+
+
+@contextmanager
+def _without_noise() -> Iterator[None]:
+    logger = logging.getLogger("lightning.pytorch.utilities.rank_zero")
+
+    def is_no_advert(record: logging.LogRecord) -> bool:
+        return "Tip:" not in record.getMessage()
+
+    with warnings.catch_warnings():
+        for message in _NOISE:
+            warnings.filterwarnings("ignore", message)
+        logger.addFilter(is_no_advert)
+        try:
+            yield
+        finally:
+            logger.removeFilter(is_no_advert)

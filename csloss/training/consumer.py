@@ -1,0 +1,79 @@
+"""What the model and trainer that a data module serves ask of its batches."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import torch
+from lightning.pytorch import Trainer
+from lightning.pytorch.trainer.states import TrainerFn
+
+from csloss.costs.cells import COST_NAMES
+from csloss.costs.table import Cost
+from csloss.errors import InputError
+from csloss.tables.examples import FOR_FITTING, Budget, Examples
+from csloss.tables.sampling import MAX_ROWS_PER_CLASS
+from csloss.tables.scaling import Scaler
+from csloss.training.batches import DrawnBatches
+from csloss.training.data_settings import DataSettings
+from csloss.training.fitting import check_costs_visible
+from csloss.training.module import CostSensitiveMLP
+from csloss.training.processes import share_of
+from csloss.training.recipes import RECIPES
+
+
+class Consumer:
+    """Another LightningModule than ours would not undo uneven draws, so it gets even ones."""
+
+    def __init__(self, trainer: Trainer | None) -> None:
+        module = trainer.lightning_module if trainer else None
+        self.model = module if isinstance(module, CostSensitiveMLP) else None
+        self.share = share_of(trainer)
+        self.device = trainer.strategy.root_device if trainer else torch.device("cpu")
+        self.is_fitting = trainer is None or trainer.state.fn == TrainerFn.FITTING
+        self.draws_evenly = self.model is None or self.model.recipe.plain
+        self.recipe_name: str | None = self.model.hparams["recipe"] if self.model else None
+
+    def budget(self, train_share: float) -> Budget:
+        """How much of the table to hold, when this share of it is to learn from."""
+        if self.draws_evenly:
+            return Budget(MAX_ROWS_PER_CLASS, 1, MAX_ROWS_PER_CLASS)
+        least, ratio, most = FOR_FITTING
+        return Budget(round(least / train_share), ratio, round(most / train_share))
+
+    def own(self, examples: Examples) -> Examples:
+        """This process's part of rows that all processes hold."""
+        rank, world = self.share
+        return examples if world == 1 else examples.take(np.arange(rank, len(examples), world))
+
+    def draws(
+        self, train: Examples, scaler: Scaler, batch_size: int | None, seed: int
+    ) -> DrawnBatches:
+        """From encoded rows. Every process gets as many batches."""
+        loss, recipe = None, RECIPES["fast"]
+        if self.model is not None:
+            check_costs_visible(self.model, train)
+            loss, recipe = self.model.hparams["loss"], self.model.recipe
+        recipe = replace(recipe, batch_size=batch_size or recipe.batch_size)
+        rank, world = self.share
+        rows = (self.own(train) if self.draws_evenly else train).mapped(scaler)
+        n_draws = math.ceil(len(train) / world)
+        return DrawnBatches(rows, loss, recipe, seed + rank, self.device, n_draws)
+
+    def costs(self, settings: DataSettings, before: Mapping[str, Cost]) -> dict[str, Cost]:
+        """What the data or the model states, else what the model trained with, else `before`."""
+        model = self.model
+        stated = settings.costs_beside(model.hparams if model else {})
+        if model is None or model.trained_costs is None:
+            return {**before, **stated}
+        pairs = zip(COST_NAMES, model.trained_costs.constants, strict=True)
+        trained = {name: cost for name, cost in pairs if cost is not None}
+        if model.cost_trained and not model.takes_costs:
+            for name in stated.keys() - trained.keys():
+                if stated[name] != before.get(name):
+                    raise InputError(
+                        f"the article's network was trained with {name}={before.get(name)}, and "
+                        f"has no cost inputs to follow a change to {stated[name]}; fit again"
+                    )
+        return {**before, **trained, **stated}

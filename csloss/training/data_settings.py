@@ -1,0 +1,124 @@
+"""What a user tells a data module, as plain values that a weights-only checkpoint can hold."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from csloss.costs.cells import COST_NAMES
+from csloss.costs.table import Cost
+from csloss.errors import InputError
+from csloss.tables import ReadOptions
+from csloss.tables.problem import Roles
+from csloss.tables.splits import VALIDATION_SHARE
+
+TEST_SHARE = 0.2
+# These decided which rows were learned from, and as what.
+_FIXED_BY_FITTING = ("target", "positive", "exclude", "val_size", "test_size", "seed")
+
+
+@dataclass(frozen=True)
+class DataSettings:
+    """`CostDataModule`'s arguments. None is "not given", which a checkpoint may fill in."""
+
+    path: str | None
+    target: str | None
+    cost_fn: Cost | None
+    cost_fp: Cost | None
+    cost_tp: Cost | None
+    cost_tn: Cost | None
+    positive: Any
+    id: str | None
+    exclude: list[str] | None
+    weight: str | None
+    val_size: float | None
+    test_size: float | None
+    test_path: str | None
+    predict_path: str | None
+    batch_size: int | None
+    seed: int | None
+    sheet: str | None
+    encoding: str | None
+    decimal: Any
+    date_order: Any
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        given = {field.name: _plain(field.name, arguments[field.name]) for field in fields(cls)}
+        for name in ("val_size", "test_size"):
+            if not 0 <= (given[name] or 0) < 1:
+                raise InputError(f"{name} is a share of the rows, below 1; got {given[name]}")
+        for name, least in (("seed", 0), ("batch_size", 1)):
+            if given[name] is not None and given[name] < least:
+                raise InputError(f"{name} must be at least {least}; got {given[name]}")
+        return cls(**given)
+
+    def with_defaults(self) -> Self:
+        """Ready for a fit."""
+        test_size = 0.0 if self.test_path else TEST_SHARE
+        defaults: dict[str, Any]
+        defaults = {"val_size": VALIDATION_SHARE, "test_size": test_size, "seed": 0}
+        settings = replace(self, **(defaults | self._given()))
+        if sum(settings.held_out) >= 1:
+            raise InputError("val_size and test_size together leave no rows to train on")
+        return settings
+
+    def after_fitting(self, fitted: Mapping[str, Any]) -> Self:
+        """With what is not given taken from the `fitted` settings."""
+        given = self._given()
+        for name in _FIXED_BY_FITTING:
+            if given.get(name, fitted[name]) != fitted[name]:
+                raise InputError(
+                    f"the checkpoint was fitted with {name}={fitted[name]}, not {given[name]}; "
+                    "leave it out, or fit again"
+                )
+        return type(self)(**{**fitted, **given})
+
+    def costs_beside(self, model_costs: Mapping[str, Any]) -> dict[str, Cost]:
+        """The costs that are stated here or by the model."""
+        costs = {}
+        for name in COST_NAMES:
+            own, other = getattr(self, name), model_costs.get(name)
+            if own is not None and other is not None and own != other:
+                raise InputError(
+                    f"the data has {name}={own} and the model has {name}={other}; "
+                    "give each cost in one place"
+                )
+            costs[name] = other if own is None else own
+        return {name: cost for name, cost in costs.items() if cost is not None}
+
+    @property
+    def held_out(self) -> tuple[float, float]:
+        return self.val_size or 0.0, self.test_size or 0.0
+
+    @property
+    def options(self) -> ReadOptions:
+        return ReadOptions(self.sheet, self.encoding, self.decimal, self.date_order)
+
+    @property
+    def roles(self) -> Roles:
+        if self.target is None:
+            raise InputError("name the column to predict with target (--data.target)")
+        return Roles(self.target, self.positive, self.id, self.exclude or (), self.weight)
+
+    def _given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+def _plain(name: str, value: Any) -> Any:
+    if value is None:
+        return None
+    if name == "exclude":
+        return [str(column) for column in ([value] if isinstance(value, str) else value)] or None
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if type(value) not in (str, int, float, bool):
+        raise InputError(
+            f"{name} must be text or a number; got {type(value).__name__}. "
+            "For data in memory, use CostDataModule.from_arrays"
+        )
+    return value

@@ -1,0 +1,240 @@
+"""A table and its costs as a Lightning data module."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from lightning.pytorch import LightningDataModule
+
+from csloss.costs.table import Cost, CostTable
+from csloss.errors import InputError, InputWarning
+from csloss.tables import typed_frame
+from csloss.tables.examples import FOR_VALIDATING, Examples
+from csloss.tables.problem import Source, choose_features
+from csloss.training import arrays
+from csloss.training.batches import DrawnBatches, OneBatch
+from csloss.training.consumer import Consumer
+from csloss.training.data_settings import DataSettings
+from csloss.training.fingerprint import fingerprint
+from csloss.training.origins import SIMULATED_TARGET, assumed_costs, own_table
+from csloss.training.preparation import Preparation, Split
+from csloss.training.shared_sample import shared_sample
+from csloss.training.streams import LabelledStream, Stream, UnlabelledStream
+
+
+class CostDataModule(LightningDataModule):
+    """Reads, splits and encodes a table. Batches unpack as `x, y, *costs`.
+
+    Whatever is left out here is taken from the checkpoint, if there is one.
+
+    Args:
+        path: A CSV, Excel or Parquet file, or a Parquet folder. Without it, simulated cards.
+        target: The column to predict.
+        cost_fn: The cost of a missed positive: a number, a column or a formula.
+        cost_fp: The cost of a false alarm, likewise.
+        cost_tp: The cost of a caught positive, likewise. By default 0.
+        cost_tn: The cost of a passed negative, likewise. By default 0.
+        positive: The target's positive label, where it is not 1 or yes.
+        id: The column that names each row in the decisions.
+        exclude: Columns that are no features. They may still be costs.
+        weight: The column that says how many rows each one stands for.
+        val_size: The share of rows to validate on. By default 0.15.
+        test_size: The share of rows to test on. By default 0.2, or 0 with a test_path.
+        test_path: A table to test on, all of it.
+        predict_path: The table to decide.
+        batch_size: By default the recipe's.
+        seed: Settles the split and the batches. By default 0.
+        sheet: The Excel sheet to read.
+        encoding: A text file's encoding.
+        decimal: A text file's decimal mark.
+        date_order: Whether the day or the month comes first.
+    """
+
+    def __init__(
+        self,
+        path: str | Path | None = None,
+        target: str | None = None,
+        *,
+        cost_fn: float | str | None = None,
+        cost_fp: float | str | None = None,
+        cost_tp: float | str | None = None,
+        cost_tn: float | str | None = None,
+        positive: bool | int | str | None = None,
+        id: str | None = None,
+        exclude: str | Sequence[str] | None = None,
+        weight: str | None = None,
+        val_size: float | None = None,
+        test_size: float | None = None,
+        test_path: str | Path | None = None,
+        predict_path: str | Path | None = None,
+        batch_size: int | None = None,
+        seed: int | None = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        decimal: Literal[".", ","] | None = None,
+        date_order: Literal["dmy", "mdy"] | None = None,
+    ) -> None:
+        self.settings = self._stated = DataSettings.of(locals())
+        super().__init__()
+        self.preparation: Preparation | None = None
+        self._frame: pd.DataFrame | None = None
+        self._recipe = "fast"
+        self._last_sample: tuple[object, Examples] | None = None
+
+    @classmethod
+    def from_arrays(cls, X: Any, y: Any, **settings: Any) -> Self:
+        """From rows in memory. A cost or the weight may also be an array with a value a row."""
+        frame, settings = arrays.as_table(X, y, settings)
+        data = cls(**settings)
+        data._frame = frame
+        return data
+
+    @classmethod
+    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+        """As Lightning's, but a checkpoint runs no code by default, even one from a URL."""
+        return super().load_from_checkpoint(*args, **{"weights_only": True} | kwargs)
+
+    @property
+    def in_features(self) -> int:
+        """The width of x. Asking for it before a fit reads the table."""
+        return self._prepare().scalers[self._recipe].width
+
+    def encode(self, X: Any) -> torch.Tensor:
+        """`(N, in_features)`: new rows as the model takes them."""
+        encoder, scaler = self._fitted().encoder, self._fitted().scalers[self._recipe]
+        frame = arrays.as_frame(X)
+        frame = typed_frame(
+            frame, self.settings.options, kinds=encoder.kinds, columns=encoder.kinds
+        )
+        return torch.from_numpy(scaler(encoder(frame)))
+
+    def setup(self, stage: str) -> None:
+        # Lightning loads a checkpoint after this, so the loaders do the rest.
+        self._recipe = Consumer(self.trainer).recipe_name or self._recipe
+        if stage == "fit":
+            self._prepare()
+
+    def train_dataloader(self) -> DrawnBatches:
+        settings, scaler = self.settings, self._prepare().scalers[self._recipe]
+        train = self._encoded("train")
+        return Consumer(self.trainer).draws(train, scaler, settings.batch_size, settings.seed or 0)
+
+    def val_dataloader(self) -> OneBatch | Stream | list[OneBatch]:
+        """During a fit, a weighted sample that stays on the device; otherwise every row."""
+        consumer = Consumer(self.trainer)
+        if not consumer.is_fitting:
+            return self._held_out("val")
+        if not self._prepare().split.val_size:
+            return []
+        rows, rng = self._encoded("val"), np.random.default_rng(self.settings.seed)
+        if not consumer.draws_evenly:
+            rows = rows.sample(np.arange(len(rows)), FOR_VALIDATING, rng)
+        scaler = self._fitted().scalers[self._recipe]
+        return OneBatch(consumer.own(rows).mapped(scaler), consumer.device)
+
+    def test_dataloader(self) -> Stream:
+        if self.settings.test_path is None:
+            return self._held_out("test")
+        source = Source(self.settings.test_path, self.settings.options)
+        stream = self._stream(LabelledStream, source)
+        if fingerprint(source) == self._fitted().fingerprint:
+            message = "test_path is the table that the model learned from, so the scores flatter it"
+            warnings.warn(message, InputWarning, stacklevel=2)
+        return stream
+
+    def predict_dataloader(self) -> Stream:
+        data = self.settings.predict_path or self._frame
+        if data is None:
+            raise InputError("name the table to decide with predict_path (--data.predict_path)")
+        return self._stream(UnlabelledStream, Source(data, self.settings.options))
+
+    def state_dict(self) -> dict[str, Any]:
+        if self.preparation is None:
+            return {}
+        preparation = self.preparation.to_dict()
+        return {"settings": asdict(self.settings), "recipe": self._recipe, **preparation}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.settings = self._stated.after_fitting(state_dict["settings"])
+        self.preparation, self._recipe = Preparation.from_dict(state_dict), state_dict["recipe"]
+
+    def _prepare(self) -> Preparation:
+        if self.preparation is None:
+            if self._frame is None and self.settings.path is None:
+                self.settings = replace(self.settings, target=self._simulated_target())
+            self.settings = self.settings.with_defaults()
+            self.preparation = self._learn(own_table(self.settings, self._frame))
+        return self.preparation
+
+    def _simulated_target(self) -> str:
+        if self.settings.target not in (None, SIMULATED_TARGET):
+            raise InputError("name the table to learn from with path (--data.path)")
+        message = "no path is given, so these are simulated card transactions"
+        warnings.warn(message, InputWarning, stacklevel=2)
+        return SIMULATED_TARGET
+
+    def _learn(self, source: Source) -> Preparation:
+        settings, names = self.settings, source.names()
+        sample, costs = self._sample(source), CostTable.stated(names, self._costs())
+        features, _ = choose_features(sample, settings.roles.spelled_as(names), costs)
+        split = Split.with_both_classes(sample, settings.held_out, settings.seed or 0)
+        train = replace(sample, x=sample.x[features]).take(split.rows("train", sample.x))
+        own_costs = assumed_costs(settings, self._frame) | settings.costs_beside({})
+        return Preparation.fit(train, split, fingerprint(source), own_costs)
+
+    def _fitted(self) -> Preparation:
+        if self.preparation is None:
+            raise InputError(
+                "this data module has not been fitted, so it cannot encode rows as the model "
+                "learned them; pass ckpt_path, or use CostDataModule.load_from_checkpoint"
+            )
+        return self.preparation
+
+    def _costs(self) -> dict[str, Cost]:
+        fitted, consumer = self.preparation, Consumer(self.trainer)
+        before = fitted.costs if fitted else assumed_costs(self.settings, self._frame)
+        return consumer.costs(self.settings, before)
+
+    def _sample(self, source: Source) -> Examples:
+        settings, consumer, costs = self.settings, Consumer(self.trainer), self._costs()
+        budget = consumer.budget(1 - sum(settings.held_out))
+        asked = (settings, costs, budget)
+        if self._last_sample is None or self._last_sample[0] != asked:
+            names = source.names()
+            roles, table = settings.roles.spelled_as(names), CostTable.stated(names, costs)
+            sample = shared_sample(source, roles, table, budget, settings.seed or 0, consumer.share)
+            self._last_sample = asked, sample
+        return self._last_sample[1]
+
+    def _encoded(self, side: str) -> Examples:
+        sample, fitted = self._sample(self._unchanged_table()), self._fitted()
+        return sample.take(fitted.split.rows(side, sample.x)).mapped(fitted.encoder)
+
+    def _unchanged_table(self) -> Source:
+        fitted, source = self._fitted(), own_table(self.settings, self._frame)
+        if fingerprint(source) != fitted.fingerprint:
+            raise InputError(
+                f"{self.settings.path or 'this'} is not the table that the model was fitted on, "
+                "so its held-out rows are unknown; fit again, or give new rows as test_path"
+            )
+        return source
+
+    def _held_out(self, side: str) -> Stream:
+        split = self._fitted().split
+        if not getattr(split, f"{side}_size"):
+            raise InputError(f"the fit had {side}_size=0, so it held out no such rows")
+        return self._stream(LabelledStream, self._unchanged_table(), partial(split.rows, side))
+
+    def _stream(self, kind: type[Stream], source: Source, *more: Any) -> Stream:
+        fitted, share = self._fitted(), Consumer(self.trainer).share
+        costs, scaler = (
+            CostTable.stated(source.names(), self._costs()),
+            fitted.scalers[self._recipe],
+        )
+        return kind(source, self.settings.roles, costs, fitted.encoder, scaler, share, *more)

@@ -1,0 +1,24 @@
+"""Where a data module's own table comes from: arrays, a file, or the simulator."""
+
+import pandas as pd
+
+from csloss.costs.cells import DEFAULT_COSTS
+from csloss.costs.table import Cost
+from csloss.datasets.cards import simulate_cards
+from csloss.tables.problem import Source
+from csloss.training.data_settings import DataSettings
+
+SIMULATED_TARGET = "fraud"
+_SIMULATED_COSTS: dict[str, Cost] = {"cost_fn": "amount", "cost_fp": 3.0, "cost_tp": 3.0}
+
+
+def own_table(settings: DataSettings, frame: pd.DataFrame | None) -> Source:
+    data = settings.path if frame is None else frame
+    return Source(simulate_cards() if data is None else data, settings.options)
+
+
+def assumed_costs(settings: DataSettings, frame: pd.DataFrame | None) -> dict[str, Cost]:
+    """Those that hold unless stated. A user's file has none."""
+    if frame is not None:
+        return dict(DEFAULT_COSTS)
+    return _SIMULATED_COSTS if settings.path is None else {}

@@ -1,0 +1,33 @@
+"""What the processes of one Lightning run tell each other."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch.distributed
+from lightning.pytorch import Trainer
+
+from csloss.errors import InputError
+
+Share = tuple[int, int]
+T = TypeVar("T")
+
+
+def share_of(trainer: Trainer | None) -> Share:
+    """`(rank, world)`. It asks the trainer, as a process group outlives the run that made it."""
+    return (0, 1) if trainer is None else (trainer.global_rank, trainer.world_size)
+
+
+def from_each(work: Callable[[], T], share: Share) -> list[T]:
+    """Every process's result, by rank. Bad input in one is raised in all, so that none waits."""
+    if share[1] == 1:
+        return [work()]
+    results: list[Any] = [None] * share[1]
+    try:
+        own: T | InputError = work()
+    except InputError as error:
+        own = error
+    torch.distributed.all_gather_object(results, own)
+    for result in results:
+        if isinstance(result, InputError):
+            raise result
+    return results
