@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from csloss.workflows.compare import compare as compare
     from csloss.workflows.monitor import monitor as monitor
     from csloss.workflows.train import train as train
+    from csloss.workflows.what_if import what_if as what_if
 
 __version__ = "0.1.0"
 
@@ -65,6 +66,7 @@ _HOMES = {
     "compare": ".workflows.compare",
     "monitor": ".workflows.monitor",
     "train": ".workflows.train",
+    "what_if": ".workflows.what_if",
 }
 __all__ = list(_HOMES)
 __getattr__ = lazy_exports(__name__, _HOMES)

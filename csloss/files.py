@@ -1,11 +1,13 @@
 """Outputs that appear whole or not at all."""
 
+import math
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from csloss.errors import InputError
 
@@ -42,3 +44,29 @@ def check_output(path: PathLike, *inputs: PathLike | None) -> None:
     folder = next(parent for parent in path.parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"cannot write {path}: {folder} is not a writable folder")
+
+
+def numbered_folder(parent: PathLike) -> Path:
+    """Make the next free one of `parent/1`, `parent/2` and so on; two runs never share one."""
+    parent = Path(parent)
+    check_output(parent / "1")
+    parent.mkdir(parents=True, exist_ok=True)
+    number = max((int(old.name) for old in parent.iterdir() if old.name.isdecimal()), default=0)
+    while True:
+        number += 1
+        with suppress(FileExistsError):
+            (parent / str(number)).mkdir()
+            return parent / str(number)
+
+
+def plain_json(value: Any) -> Any:
+    """`value` as any JSON reader takes it: Python's own types, and None for NaN and infinity."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: plain_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -12,6 +12,7 @@ from csloss.errors import InputError
 from csloss.names import find_name
 
 _LIMIT = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(%|/\s*day)?\s*", re.IGNORECASE)
+Capacity = Mapping[str, int | str]
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Limit:
     unit: str
 
     @classmethod
-    def parse_all(cls, capacity: Mapping[str, int | str] | None, actions: list[str]) -> list[Self]:
+    def parse_all(cls, capacity: Capacity | None, actions: list[str]) -> list[Self]:
         """From `{"review": 100}`, `{"review": "100/day"}` or `{"review": "2%"}`."""
         limits = []
         for name, limit in (capacity or {}).items():
@@ -63,14 +64,14 @@ def apply_cutoffs(expected: np.ndarray, cutoffs: Mapping[int, float]) -> np.ndar
 
 
 def average_cutoffs(
-    expected: np.ndarray, weight: np.ndarray, limits: Iterable[Limit], n_days: float
+    expected: np.ndarray, weight: np.ndarray, limits: Iterable[Limit]
 ) -> dict[int, float]:
-    """The cut-offs at which rows like these meet each limit on average."""
+    """The cut-offs at which these weighted rows, as one window, meet each limit."""
     cutoffs: dict[int, float] = {}
     for limit in limits:
         gain = gains(apply_cutoffs(expected, cutoffs), limit.action)
         order = np.argsort(-gain, kind="stable")
-        room = limit.rows(weight.sum()) * (n_days if limit.unit == "day" else 1)
+        room = limit.rows(weight.sum())
         first_out = np.searchsorted(weight[order].cumsum(), room, side="right")
         cutoffs[limit.action] = (
             max(float(gain[order[first_out]]), 0) if first_out < len(gain) else 0

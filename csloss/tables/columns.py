@@ -12,6 +12,7 @@ from csloss.tables import kind_of
 from csloss.tables.encoding import MAX_LEVELS, level_codes, seconds_of
 
 _ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index)([\W_]|$)|^unnamed)|[a-z](Id|ID)$")
+IDENTIFIER = "left out: looks like an identifier"
 _FEW_ROWS = 50  # Among fewer, even measurements are often all distinct.
 _HEAD = 2_000
 
@@ -27,7 +28,7 @@ def survey(
         if _is_constant(values):
             uses[name] = "left out: the same in every row"
         elif name not in measures and kind != "date" and _is_identifier(name, kind, values):
-            uses[name] = "left out: looks like an identifier"
+            uses[name] = IDENTIFIER
         else:
             features.append(name)
             uses[name] = _use(kind, values)
@@ -42,6 +43,12 @@ def as_numbers(column: pd.Series) -> np.ndarray:
     if kind == "text":
         return np.where(column.isna(), np.nan, level_codes(column)[0] + 1)
     return seconds_of(column) if kind == "date" else column.to_numpy()
+
+
+def runs_with_rows(column: pd.Series) -> bool:
+    """Whether it rises or falls through the table as a clock does."""
+    in_order = column.is_monotonic_increasing or column.is_monotonic_decreasing
+    return kind_of(column) == "number" and in_order
 
 
 def _is_constant(values: np.ndarray) -> bool:

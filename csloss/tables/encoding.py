@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from csloss.errors import InputError
 from csloss.names import label_key
 from csloss.tables import Kind, kind_of
 
@@ -15,7 +16,7 @@ MAX_LEVELS = 64
 MAX_REMEMBERED_LEVELS = 20_000
 MISSING_LEVEL = ""
 _DAY = 86_400
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
+FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 def date_parts(seconds: Any) -> tuple[Any, ...]:
@@ -31,6 +32,13 @@ def seconds_of(dates: pd.Series) -> np.ndarray:
     """Whole seconds since 1970, NaN where missing."""
     stamps = dates.to_numpy().astype("datetime64[s]")
     return np.where(np.isnat(stamps), np.nan, stamps.astype(np.int64))
+
+
+def day_numbers(dates: pd.Series) -> np.ndarray:
+    """Days since 1970, of a column in which none may be missing."""
+    if (missing := dates.isna().to_numpy()).any():
+        raise InputError(f"the time `{dates.name}` is missing in row {dates.index[missing][0]}")
+    return dates.to_numpy().astype("datetime64[D]").astype(np.int64)
 
 
 def level_codes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
@@ -105,11 +113,11 @@ class Encoder:
             ranks = self.ranks(name, frame[name])
             rows = np.flatnonzero((ranks >= 0) & (ranks < MAX_LEVELS))
             x[rows, self.spans[name].start + ranks[rows]] = 1
-        return np.clip(x, -_FLOAT32_MAX, _FLOAT32_MAX, out=x)
+        return np.clip(x, -FLOAT32_MAX, FLOAT32_MAX, out=x)
 
-    def one(self, numbers: Iterable[float], others: Mapping[str, Any]) -> np.ndarray:
-        """`(1, width)` for one typed row, without the cost of a DataFrame."""
-        x = [*numbers]
+    def one(self, numbers: list[float], others: Mapping[str, Any]) -> tuple[np.ndarray, list[str]]:
+        """`(1, width)` for one typed row, and its columns with a level that training lacked."""
+        x, unseen = [*numbers], []
         for name in self.dates:
             stamp = others[name]
             x += date_parts(np.nan if stamp is pd.NaT else stamp.timestamp() // 1)
@@ -118,10 +126,21 @@ class Encoder:
             text = others[name]
             rank = ranks.get(text)
             if rank is None:
-                rank = ranks.get(MISSING_LEVEL if text is None else label_key(text), MAX_LEVELS)
-            if rank < MAX_LEVELS:
+                rank = ranks.get(MISSING_LEVEL if text is None else label_key(text))
+            if rank is None:
+                unseen += [name] if len(ranks) < MAX_REMEMBERED_LEVELS else []
+            elif rank < MAX_LEVELS:
                 x[self.spans[name].start + rank] = 1.0
-        return np.array([x], dtype=np.float32)
+        return np.array([x], dtype=np.float32), unseen
+
+    def typical(self, x: np.ndarray) -> list[float]:
+        """An ordinary row among these encoded ones: medians, and each category's commonest."""
+        ordered = np.sort(x, axis=0)
+        row = np.nan_to_num(ordered[(~np.isnan(x)).sum(axis=0) // 2, np.arange(self.width)])
+        for span in map(self.spans.__getitem__, self.levels):
+            counts = x[:, span].sum(axis=0)
+            row[span] = np.arange(len(counts)) == counts.argmax()
+        return row.tolist()
 
     def ranks(self, name: str, column: pd.Series) -> np.ndarray:
         """Each row's position among the category's levels; -1 where it was not seen."""

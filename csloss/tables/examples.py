@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 
 class Budget(NamedTuple):
@@ -38,6 +39,13 @@ class Examples:
     def take(self, rows: np.ndarray) -> Self:
         x = self.x.take(rows, axis=0)
         return replace(self, x=x, y=self.y[rows], costs=self.costs[rows], weight=self.weight[rows])
+
+    def joined(self, other: Self | None) -> Self:
+        """With the rows of `other`, if any. Both hold DataFrames."""
+        if other is None or other is self:
+            return self
+        pairs = ((self.y, other.y), (self.costs, other.costs), (self.weight, other.weight))
+        return type(self)(pd.concat([self.x, other.x]), *map(np.concatenate, pairs))
 
     def mapped(self, transform: Callable[[Any], np.ndarray]) -> Self:
         return replace(self, x=transform(self.x))

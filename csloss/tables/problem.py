@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +15,10 @@ from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.files import PathLike
 from csloss.names import find_name, label_key
-from csloss.tables import Kind, ReadOptions, column_names, read_batches, typed_frame
+from csloss.tables import Kind, ReadOptions, column_names, kind_of, read_batches, typed_frame
 from csloss.tables.columns import survey
 from csloss.tables.examples import Examples
+from csloss.tables.reading import declared_kinds
 from csloss.tables.sampling import bounded_sample
 
 FEWEST_OF_A_CLASS = 10
@@ -41,6 +43,21 @@ class Source:
         if isinstance(self.data, pd.DataFrame):
             return [str(name) for name in self.data.columns]
         return column_names(self.data, self.options)
+
+    @property
+    def title(self) -> str:
+        return "a table" if isinstance(self.data, pd.DataFrame) else Path(self.data).name
+
+    def cost_table(self, four: Sequence[Any], costs: Any, parameters: Any) -> CostTable:
+        """`CostTable.stated` for these columns, with the `four` costs in their usual order."""
+        named = dict(zip(cells.COST_NAMES, four, strict=True))
+        return CostTable.stated(self.names(), named, costs, parameters)
+
+    def kind_to_copy(self, name: str) -> Kind:
+        """How to read a column so that it comes out as it went in: text, unless it has a type."""
+        if isinstance(self.data, pd.DataFrame):
+            return kind_of(self.data.iloc[:, self.names().index(name)])
+        return declared_kinds(self.data, self.options).get(name, "text")
 
     def batches(
         self,
@@ -126,6 +143,23 @@ class Problem:
     roles: Roles
     uses: dict[str, str]
     n_rows: int
+
+    @property
+    def labels(self) -> dict[str, str]:
+        target, y = self.frame[self.roles.target], self.examples.y
+        rows = {"negative": y.argmin(), "positive": y.argmax()}
+        return {side: label_key(target.iloc[row]) for side, row in rows.items()}
+
+    @property
+    def amount_name(self) -> str:
+        """What plots and volumes measure a row by: the first column of the cost of a miss."""
+        return next(iter(self.costs.columns), "cost of a miss")
+
+    @property
+    def amount(self) -> np.ndarray:
+        if not self.costs.columns:
+            return self.examples.costs[:, 1, 0]
+        return self.frame[self.amount_name].to_numpy(np.float64)
 
 
 def labelled_batches(

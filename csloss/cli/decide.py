@@ -1,0 +1,61 @@
+"""`csloss decide`."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from csloss.cli import options as o
+from csloss.errors import InputError
+from csloss.files import check_output
+from csloss.names import match_name
+
+
+def decide(
+    context: typer.Context,
+    model: o.Model,
+    file: o.File,
+    out: Annotated[
+        Path | None, typer.Option(help="A .csv, .parquet or .xlsx file; by default, print CSV.")
+    ] = None,
+    reasons: Annotated[bool, typer.Option(help="Say why each row was not passed.")] = True,
+    capacity: o.Capacity = None,
+    set_: o.Set = None,
+    id: o.Id = None,
+    time: o.Day = None,
+    json: Annotated[bool, typer.Option("--json", help="With --out, print a summary.")] = False,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    decimal: o.Decimal = None,
+    date_order: o.DateOrder = None,
+) -> None:
+    """Decide each row of a file with a saved policy."""
+    from csloss.policy.policy import load
+    from csloss.report import text
+    from csloss.tables import TableWriter, column_names
+    from csloss.workflows.what_if import what_if
+
+    if out is not None:
+        check_output(out, file)
+    elif json:
+        raise InputError("--json prints a summary, so give --out for the decisions")
+    writer, saved, changes = TableWriter(out), load(model), o.assignments("--set", set_)
+    policy = saved.with_costs(**changes) if changes else saved
+    how: dict[str, Any] = {"time": time, "read": o.read_options(context.params)}
+    how["capacity"] = o.assignments("--capacity", capacity)
+    summary: dict[str, Any] = {"actions": Counter(dict.fromkeys(policy.actions, 0))}
+    with writer:
+        for batch in policy.decide_batches(file, id=id, reasons=reasons, **how):
+            summary["actions"].update(batch["action"].value_counts().to_dict())
+            has_id = batch.columns[0] != "action"
+            writer.write(batch if has_id else batch.reset_index(names="row"))
+        if changes and match_name(policy.target, column_names(file, how["read"])):
+            summary["what_if"] = what_if(saved, policy, file, **how)
+    counts = ", ".join(f"{action} {count:,}" for action, count in summary["actions"].items())
+    print(f"Decided {summary['actions'].total():,} rows: {counts}", file=sys.stderr)
+    if summary.get("what_if", {}).get("labelled_rows"):
+        print(text.what_if(summary["what_if"]), file=sys.stderr)
+    if json:
+        print(text.as_json(summary))

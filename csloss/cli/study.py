@@ -1,0 +1,77 @@
+"""What `train` and `compare` share: the table with its costs, and showing progress."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import Progress
+
+from csloss.cli.options import assignments, read_options
+from csloss.costs.cells import COST_NAMES
+from csloss.datasets.cards import fetch_creditcard, simulate_cards
+from csloss.errors import InputError
+from csloss.names import match_name
+from csloss.report import text
+from csloss.tables.problem import Source
+from csloss.workflows.preview import Watcher
+
+_AS_GIVEN = ("target", "costs", "positive", "id", "weight", "time", "gap", "group", *COST_NAMES)
+_SETTINGS = ("recipe", "folds", "seed", "device")
+_ALERT_COST = 3
+
+
+def study_arguments(params: dict[str, Any]) -> dict[str, Any]:
+    """The workflows' keyword arguments, from a command's options."""
+    arguments = {name: params[name] for name in (*_AS_GIVEN, *_SETTINGS)}
+    arguments |= {"parameters": assignments("--set", params["set_"]), "read": read_options(params)}
+    given = {name: value for name, value in arguments.items() if value is not None}
+    arguments = _table(params["data"], has_cost_file="costs" in given) | given
+    names = Source.of(arguments["data"], arguments["read"]).names()
+    if "target" not in arguments:
+        raise InputError("name the column of outcomes with --target")
+    arguments["exclude"] = [
+        name
+        for listed in params["exclude"] or ()
+        for name in ([listed] if match_name(listed, names) else listed.split(","))
+    ]
+    return arguments
+
+
+def _table(data: str | None, has_cost_file: bool) -> dict[str, Any]:
+    """Only the two card tables come with a target and costs: the fraud article's."""
+    if data is None:
+        table = {"data": simulate_cards(), "title": "Simulated card transactions"}
+        target, amount = "fraud", "amount"
+    elif data == "creditcard" and not Path(data).exists():
+        table = {"data": fetch_creditcard(), "title": "Worldline and ULB card transactions"}
+        target, amount = "Class", "Amount"
+    else:
+        return {"data": data}
+    costs = {"cost_fn": amount, "cost_fp": _ALERT_COST, "cost_tp": _ALERT_COST}
+    return {**table, "target": target, **({} if has_cost_file else costs)}
+
+
+class _Bar(Watcher):
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+
+    def started(self, preview: dict[str, Any], steps: int) -> None:
+        print(text.preview(preview), end="\n\n", file=sys.stderr)
+        self.task = self.progress.add_task("Training", total=steps)
+        self.progress.start()
+
+    def advanced(self) -> None:
+        self.progress.advance(self.task)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Watcher]:
+    progress = Progress(console=Console(stderr=True), refresh_per_second=2, redirect_stdout=False)
+    try:
+        yield _Bar(progress)
+    finally:
+        if progress.tasks:
+            progress.stop()

@@ -1,0 +1,1 @@
+"""Trained models as one ONNX graph, checked against them."""

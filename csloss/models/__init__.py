@@ -1,0 +1,1 @@
+"""The model families that a policy is made of, and their blend."""

@@ -1,0 +1,1 @@
+"""A trained policy: decide, explain, save and load, with no training library."""

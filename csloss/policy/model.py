@@ -1,0 +1,46 @@
+"""A policy's ONNX graph, run by ONNX Runtime."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+_CHUNK_ROWS = 2_048  # Few enough for every layer to stay in cache.
+_MOST_THREADS = 8
+
+
+class Model:
+    """From encoded rows, and for a cost-trained network their costs, to logits."""
+
+    def __init__(self, graph: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        # One row must not wait for a thread pool; a batch is spread over the cores in chunks.
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        self.graph = graph
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._takes_costs = len(self._session.get_inputs()) > 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.graph,)
+
+    def logits(self, x: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        """`(N,)` float64, from `x` `(N, width)` float32 and `costs` `(N, 2, A)`."""
+        if len(x) <= _CHUNK_ROWS:
+            return self._run(x, costs).astype(np.float64)
+        edges = range(_CHUNK_ROWS, len(x), _CHUNK_ROWS)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            chunks = pool.map(self._run, np.split(x, edges), np.split(costs, edges))
+            return np.concatenate(list(chunks), dtype=np.float64)
+
+    def logit_of_one(self, x: np.ndarray, costs: list[tuple[float, float]]) -> float:
+        """For one row, with its costs as `CostTable.of_one` gives them."""
+        return self._run(x, np.array(costs).T[None] if self._takes_costs else x).item()
+
+    def _run(self, x: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        inputs = {"x": x}
+        if self._takes_costs:
+            inputs["costs"] = costs.reshape(len(x), 4).astype(np.float32)
+        return self._session.run(["logit"], inputs)[0].ravel()

@@ -1,0 +1,240 @@
+"""A model with its columns, encoding and cost formulas: all that a decision needs."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from csloss.costs.capacity import Capacity, Limit, apply_cutoffs
+from csloss.costs.decision import expected_cost, sigmoid
+from csloss.costs.table import Cost, CostTable
+from csloss.errors import InputError, InputWarning
+from csloss.files import PathLike, numbered_folder
+from csloss.names import find_name, match_name
+from csloss.policy import storage
+from csloss.policy.allotment import allotted
+from csloss.policy.model import Model
+from csloss.policy.reasons import CANDIDATES, reasons
+from csloss.policy.scoring import Scored, Scorer, action_values
+from csloss.report import text
+from csloss.tables import Kind, ReadOptions
+from csloss.tables.encoding import Encoder
+from csloss.tables.problem import Source
+
+Table = pd.DataFrame | PathLike
+_SAVED = ("target", "labels", "id", "time", "cutoffs", "typical", "reference", "evidence")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Policy:
+    """Decides rows by their least expected cost. `csloss.train` and `csloss.load` give one.
+
+    `evidence` holds the held-out estimate and the report's figures, as plain values.
+    """
+
+    scorer: Scorer
+    target: str
+    labels: dict[str, str]
+    id: str | None
+    time: str | None
+    cutoffs: dict[str, float | None]  # The gain that an action must beat; None once costs change.
+    typical: list[float]  # An ordinary encoded row, which reasons compare with.
+    reference: dict[str, Any]  # The training rows' distributions, for monitoring.
+    evidence: dict[str, Any]
+
+    @property
+    def actions(self) -> list[str]:
+        return self.scorer.costs.actions
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that a row to decide must have."""
+        return list(self.scorer.kinds)
+
+    def decide(self, data: Table, **options: Any) -> pd.DataFrame:
+        """Decisions for a DataFrame or a file, in its order. Options are `decide_batches`'s."""
+        return pd.concat(self.decide_batches(data, **options))
+
+    def decide_batches(
+        self,
+        data: Table,
+        *,
+        capacity: Capacity | None = None,
+        time: str | None = None,
+        id: str | None = None,
+        reasons: bool = False,
+        read: ReadOptions | None = None,
+    ) -> Iterator[pd.DataFrame]:
+        """The id, `action`, `proba` and each action's expected cost, in constant memory.
+
+        A cost-trained policy gives `action` and `score`.
+
+        Args:
+            capacity: Such as `{"review": 100}`, `{"review": "100/day"}` or `{"review": "2%"}`.
+            time: The date column for a capacity by day, if not the policy's own.
+            id: The column to copy to the result, if not the policy's own.
+            reasons: Add a `reason` for each row that does not take the first action.
+            read: How to read a file that cannot say for itself.
+        """
+        source = Source.of(data, read)
+        names = source.names()
+        id = find_name(id, names) if id else self.id and match_name(self.id, names)
+        extra = {id: source.kind_to_copy(id)} if id else {}
+        unseen: Counter[str] = Counter()
+        for scored, expected, action in self.decided(source, capacity, time, extra):
+            unseen.update(self.scorer.encoder.count_unseen(scored.frame))
+            columns = self._columns(scored, expected, action, reasons)
+            copied = {f"{id}_" if id in columns else id: scored.frame[id].array} if id else {}
+            yield pd.DataFrame(copied | columns, index=scored.frame.index, copy=False)
+        if unseen:
+            counts = ", ".join(f"{count:,} in `{name}`" for name, count in unseen.items())
+            message = f"rows with a category that training did not have: {counts}"
+            warnings.warn(message, InputWarning, stacklevel=2)
+
+    def decide_one(self, row: Mapping[str, Any], reason: bool = False) -> dict[str, Any]:
+        """One row's decision, with `decide`'s keys. `unseen` lists any new categories' columns."""
+        logit, costs, unseen = self.scorer.one(row)
+        if self.scorer.cost_trained:
+            values = action_values(np.array([logit]), np.array(costs).T[None], True)[0].tolist()
+            result: dict[str, Any] = {"score": logit}
+        else:
+            proba = 1 / (1 + math.exp(min(-logit, 700)))
+            values = [expected_cost(proba, *pair) for pair in costs]
+            result = {"proba": proba} | dict(zip(self._cost_columns, values, strict=True))
+        if self.cutoffs:
+            values = apply_cutoffs(np.array([values]), self._cutoffs([]))[0].tolist()
+        result = {"action": self.actions[values.index(min(values))], **result}
+        if reason:
+            why = self._reason_of_one(row) if result["action"] != self.actions[0] else None
+            result["reason"] = why
+        return result | {"unseen": unseen} if unseen else result
+
+    def decided(
+        self,
+        source: Source,
+        capacity: Capacity | None = None,
+        time: str | None = None,
+        extra: Mapping[str, Kind] = {},
+    ) -> Iterator[tuple[Scored, np.ndarray, np.ndarray]]:
+        """The arrays behind `decide_batches`: scored rows, expected costs and actions."""
+        if capacity:
+            self._require_probability("a capacity")
+        limits = Limit.parse_all(capacity, self.actions)
+        if any(limit.unit == "day" for limit in limits):
+            time = self._day_column(time, source)
+            extra = {**extra, time: "date"}
+        read: Any = partial(self.scorer.batches, source, extra)
+        if limits and isinstance(source.data, pd.DataFrame):
+            read = list(read()).__iter__  # In memory already, so scored only once.
+        return allotted(self.scorer, read, limits, self._cutoffs(limits), time)
+
+    def with_costs(self, /, **changes: Cost) -> Self:
+        """The same model under new parameters, or with two actions a new `cost_fn` and so on."""
+        self._require_probability("new costs")
+        costs = self.scorer.costs.changed(changes, self.scorer.encoder.numbers)
+        note = ", ".join(f"{name} = {value}" for name, value in changes.items())
+        return replace(
+            self,
+            scorer=replace(self.scorer, costs=costs),
+            cutoffs=dict.fromkeys(self.cutoffs),
+            evidence=self.evidence | {"changes": [*self.evidence["changes"], note]},
+        )
+
+    def save(self, folder: PathLike | None = None, overwrite: bool = False) -> Path:
+        """Write the policy and its report, by default to a new numbered folder under `runs`."""
+        from csloss.report.page import page
+
+        folder = numbered_folder(storage.RUNS) if folder is None else Path(folder).expanduser()
+        storage.check_folder(folder, overwrite)
+        content = {
+            "cost_trained": self.scorer.cost_trained,
+            "costs": self.scorer.costs.to_dict(),
+            "encoder": self.scorer.encoder.to_dict(),
+            **{name: getattr(self, name) for name in _SAVED},
+        }
+        storage.write(folder, content, self.scorer.model.graph, page(self.evidence))
+        return folder
+
+    def __repr__(self) -> str:
+        return text.summary(self.evidence)
+
+    def _repr_html_(self) -> str:
+        from csloss.report.page import summary
+
+        return summary(self.evidence)
+
+    @cached_property
+    def _cost_columns(self) -> list[str]:
+        return [f"expected_cost_{action}" for action in self.actions]
+
+    def _columns(
+        self, scored: Scored, expected: np.ndarray, action: np.ndarray, explained: bool
+    ) -> dict[str, Any]:
+        columns = {"action": pd.array(self.actions, dtype="str").take(action)}
+        if self.scorer.cost_trained:
+            columns["score"] = scored.logits
+        else:
+            columns["proba"] = sigmoid(scored.logits)
+            columns |= dict(zip(self._cost_columns, expected.T, strict=True))
+        if explained:
+            candidates = list(self.evidence["importance"])[:CANDIDATES]
+            why = reasons(self.scorer, scored, action, self.typical, candidates)
+            columns["reason"] = pd.array(why, dtype="str")
+        return columns
+
+    def _reason_of_one(self, row: Mapping[str, Any]) -> str | None:
+        [decided] = self.decided(Source.of(pd.DataFrame([dict(row)])))
+        return self._columns(*decided, explained=True)["reason"][0]
+
+    def _cutoffs(self, limits: list[Limit]) -> dict[int, float]:
+        """The stored cut-offs of the actions that have no limit of their own now."""
+        limited, cutoffs = {limit.action for limit in limits}, {}
+        for name, cutoff in self.cutoffs.items():
+            if (action := self.actions.index(name)) in limited:
+                continue
+            if cutoff is None:
+                raise InputError(
+                    f"the cut-off for `{name}` was set under the old costs; give its capacity "
+                    f"again (--capacity {name}=N), or train with the new costs"
+                )
+            cutoffs[action] = cutoff
+        if len(limited) + len(cutoffs) >= len(self.actions):
+            raise InputError("one action must have no capacity, to take the remaining rows")
+        return cutoffs
+
+    def _day_column(self, asked: str | None, source: Source) -> str:
+        dates = self.scorer.encoder.dates
+        time = asked or self.time or (dates[0] if len(dates) == 1 else None)
+        name = time and (match_name(time, self.columns) or find_name(time, source.names()))
+        if not name or self.scorer.kinds.get(name, "date") != "date":
+            raise InputError("a capacity by day needs a column of dates; name it with --time")
+        return name
+
+    def _require_probability(self, wish: str) -> None:
+        if self.scorer.cost_trained:
+            raise needs_probability(wish)
+
+
+def needs_probability(wish: str) -> InputError:
+    return InputError(
+        f"a cost-trained model has no probability, so it cannot take {wish}; "
+        "train without --loss, or with --loss bce"
+    )
+
+
+def load(folder: PathLike) -> Policy:
+    """Open a saved policy. It runs no code from the folder, and imports no training library."""
+    content, graph = storage.read(folder)
+    try:
+        encoder, costs = Encoder(**content["encoder"]), CostTable(**content["costs"])
+        scorer = Scorer(encoder, Model(graph), costs, content["cost_trained"])
+        return Policy(scorer, *(content[name] for name in _SAVED))
+    except Exception as error:  # ONNX Runtime's errors share no narrower class.
+        raise storage.damaged(folder, str(error).partition("\n")[0]) from error

@@ -1,0 +1,74 @@
+"""Why a row was not passed: the cost arithmetic, and the columns that raised its score."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from csloss.costs.decision import sigmoid
+from csloss.policy.scoring import Scored, Scorer
+
+CANDIDATES = 20  # Each costs one more scoring of the rows.
+_NAMED = 3
+_NOTICEABLE = 0.05  # In log-odds.
+
+
+def raises(
+    scorer: Scorer, scored: Scored, typical: Sequence[float], columns: Sequence[str]
+) -> np.ndarray:
+    """`(N, columns)`: how far each logit falls when that column alone takes its typical value."""
+    x, usual = scored.x.copy(), np.array(typical, dtype=np.float32)
+    falls = np.empty((len(x), len(columns)))
+    for place, name in enumerate(columns):
+        span = scorer.encoder.spans[name]
+        x[:, span] = usual[span]
+        falls[:, place] = scored.logits - scorer.model.logits(x, scored.costs)
+        x[:, span] = scored.x[:, span]
+    return falls
+
+
+def reasons(
+    scorer: Scorer,
+    scored: Scored,
+    action: np.ndarray,
+    typical: Sequence[float],
+    columns: Sequence[str],
+) -> np.ndarray:
+    """`(N,)` text, None for the rows that took the first action."""
+    texts = np.full(len(action), None, dtype=object)
+    rows = np.flatnonzero(action)
+    if not rows.size:
+        return texts
+    some = Scored(scored.frame.iloc[rows], *(part[rows] for part in scored[1:]))
+    falls = raises(scorer, some, typical, columns)
+    leading = np.argsort(-falls, axis=1, kind="stable")[:, :_NAMED]
+    leading[np.take_along_axis(falls, leading, axis=1) < _NOTICEABLE] = -1
+    values = [some.frame[name].tolist() for name in columns]
+    for at, (row, text) in enumerate(zip(rows, _sums(scorer, some, action[rows]), strict=True)):
+        named = [f"{columns[j]} = {_shown(values[j][at])}" for j in leading[at].tolist() if j >= 0]
+        texts[row] = f"{text}; raised by {', '.join(named)}" if named else text
+    return texts
+
+
+def _sums(scorer: Scorer, scored: Scored, action: np.ndarray) -> list[str]:
+    names = scorer.costs.actions
+    if scorer.cost_trained:
+        return [
+            f"score {score:.2f}, where a miss costs {miss:,.2f} and a false alarm {alarm:,.2f}"
+            for score, ((_, alarm), (miss, _)) in zip(
+                scored.logits.tolist(), scored.costs.tolist(), strict=True
+            )
+        ]
+    rows = (100 * sigmoid(scored.logits), scorer.expected(scored), action)
+    return [
+        f"at {risk:.3g}% risk, {names[0]} is expected to cost {costs[0]:,.2f} "
+        f"and {names[taken]} {costs[taken]:,.2f}"
+        for risk, costs, taken in zip(*(part.tolist() for part in rows), strict=True)
+    ]
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, float) and value == value:
+        return f"{value:,.0f}" if abs(value) >= 1_000 else f"{value:.4g}"
+    return "(empty)" if pd.isna(value) else str(value)[:40]

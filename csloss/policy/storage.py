@@ -1,0 +1,103 @@
+"""A policy's folder: `policy.json`, the model that it names by checksum, and the report.
+
+Replacing `policy.json` is the one step that changes which policy a folder holds.
+"""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from csloss.errors import InputError
+from csloss.files import PathLike, atomic_path, check_output, plain_json
+
+FORMAT = 1
+MANIFEST, REPORT = "policy.json", "report.html"
+RUNS = Path("runs")
+_MODEL_FILE = re.compile(r"model-[0-9a-f]{16}\.onnx")
+
+
+def check_folder(folder: PathLike, overwrite: bool, *inputs: PathLike | None) -> None:
+    """Refuse a place where saving would fail, or would replace something unasked."""
+    folder = Path(folder)
+    check_output(folder, *inputs)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; a policy is saved as a folder")
+    if folder.exists() and any(folder.iterdir()) and not overwrite:
+        raise InputError(
+            f"{folder} is not empty; choose another folder, or pass --overwrite "
+            "(overwrite=True in Python)"
+        )
+    check_output(folder / MANIFEST)
+
+
+def write(folder: PathLike, content: dict[str, Any], graph: bytes, page: str) -> None:
+    folder = Path(folder)
+    content = plain_json(content | {"model_sha256": _checksum(graph)})
+    manifest = {"format": FORMAT, "sha256": _content_checksum(content), "policy": content}
+    # In the order that they take effect.
+    files = {
+        _model_file(content): graph,
+        MANIFEST: json.dumps(manifest, indent=1).encode(),
+        REPORT: page.encode(),
+    }
+    if folder.exists():
+        _put(folder, files)
+        for old in folder.iterdir():
+            if _MODEL_FILE.fullmatch(old.name) and old.name not in files:
+                old.unlink()
+    else:
+        with atomic_path(folder) as draft:
+            _put(draft, files)
+
+
+def read(folder: PathLike) -> tuple[dict[str, Any], bytes]:
+    """The content and the ONNX graph, both as they were saved."""
+    folder = Path(folder).expanduser()
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} is not a saved policy: it has no {MANIFEST}")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise InputError(
+                f"{folder} has policy format {manifest['format']}, from a newer csloss; this one "
+                f"reads up to format {FORMAT}, so upgrade csloss"
+            )
+        content = manifest["policy"]
+        if manifest["sha256"] != _content_checksum(content):
+            raise damaged(folder, f"{MANIFEST} was changed after saving")
+        graph = (folder / _model_file(content)).read_bytes()
+    except InputError:
+        raise
+    except OSError as error:
+        raise damaged(folder, f"{Path(error.filename).name}: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise damaged(folder, f"{MANIFEST} cannot be read") from None
+    if _checksum(graph) != content["model_sha256"]:
+        raise damaged(folder, f"{_model_file(content)} was changed after saving")
+    return content, graph
+
+
+def damaged(folder: PathLike, fault: str) -> InputError:
+    return InputError(f"the policy in {folder} is damaged ({fault}); copy it again or train again")
+
+
+def _put(folder: Path, files: dict[str, bytes]) -> None:
+    """Every file is on the disk before the first takes its place."""
+    model, manifest, report = (folder / name for name in files)
+    with atomic_path(report) as last, atomic_path(manifest) as second, atomic_path(model) as first:
+        for draft, data in zip((first, second, last), files.values(), strict=True):
+            draft.write_bytes(data)
+
+
+def _model_file(content: dict[str, Any]) -> str:
+    return f"model-{content['model_sha256'][:16]}.onnx"
+
+
+def _content_checksum(content: dict[str, Any]) -> str:
+    return _checksum(json.dumps(content).encode())
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

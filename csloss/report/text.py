@@ -1,0 +1,102 @@
+"""Results as plain text."""
+
+import json
+import re
+import textwrap
+from typing import Any
+
+from csloss.report import tables, words
+from csloss.report.tables import Table
+from csloss.report.words import Evidence
+
+_WIDTH = 100
+_WIDEST_CELL = 56
+_PLOT_POINTS = ("scatter", "boundary", "capacity_curve")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A column's name must not steer the terminal.
+
+
+def preview(evidence: Evidence) -> str:
+    """The table, what is done with each column, and the costs of a few real rows."""
+    return _joined(
+        words.table_facts(evidence), tables.columns(evidence), tables.cost_examples(evidence)
+    )
+
+
+def results(evidence: Evidence) -> str:
+    return _joined(
+        f"{words.headline(evidence)} {words.estimate(evidence)}",
+        *words.cautions(evidence),
+        tables.verdicts(evidence),
+        tables.methods(evidence),
+    )
+
+
+def summary(evidence: Evidence) -> str:
+    return f"{preview(evidence)}\n\n{results(evidence)}"
+
+
+def comparison(evidence: Evidence) -> str:
+    return _joined(
+        f"{words.table_facts(evidence)} {evidence['validation']}",
+        evidence["caution"],
+        tables.comparison(evidence),
+        tables.paired(evidence),
+    )
+
+
+def monitoring(result: dict[str, Any]) -> str:
+    state = f"ALARM: {'; '.join(result['alarms'])}." if result["alarms"] else "No alarm."
+    counts = f"{result['rows']:,} rows, {result['labelled_rows']:,} with labels."
+    return _joined(f"{state} {counts}", tables.monitoring(result))
+
+
+def what_if(result: dict[str, Any]) -> str:
+    return _joined(
+        f"Of {result['labelled_rows']:,} labelled rows, {result['changed_rows']:,} change their "
+        f"action. At the new costs that gains {words.money(result['gain']['value'])} (95% "
+        f"interval {words.span(result['gain'])}): {result['verdict']}.",
+        result["caution"],
+    )
+
+
+def as_json(result: dict[str, Any]) -> str:
+    """For programs. The plots' points are left out."""
+    return json.dumps(_without_plots(result), indent=1)
+
+
+def _without_plots(result: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in result.items() if key not in _PLOT_POINTS}
+    if "methods" in kept:
+        kept["methods"] = {name: _without_plots(one) for name, one in kept["methods"].items()}
+    return kept
+
+
+def _joined(*parts: str | Table | None) -> str:
+    return "\n\n".join(
+        "\n".join(_lines(part, _WIDTH)) if isinstance(part, str) else _laid_out(part)
+        for part in parts
+        if part
+    )
+
+
+def _lines(text: str, width: int) -> list[str]:
+    return textwrap.wrap(_CONTROL.sub(" ", text), width, break_on_hyphens=False) or [""]
+
+
+def _laid_out(table: Table) -> str:
+    rows = [[_lines(cell, _WIDEST_CELL) for cell in row] for row in [table.header, *table.rows]]
+    widths = [
+        max(len(line) for cell in cells for line in cell) for cells in zip(*rows, strict=True)
+    ]
+    rows.insert(
+        1, [["-" * width * bool(name)] for width, name in zip(widths, table.header, strict=True)]
+    )
+    lines = []
+    for row in rows:
+        for at in range(max(map(len, row))):
+            cells = (
+                format("".join(cell[at : at + 1]), f"{'<' if place in table.text else '>'}{width}")
+                for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+            )
+            lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)

@@ -1,0 +1,67 @@
+"""Figures and verdicts in words, for the terminal and the page alike."""
+
+from typing import Any
+
+from csloss.costs.intervals import BETTER, WORSE
+
+Evidence = dict[str, Any]
+
+
+def money(value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    if 0 < abs(value) < 0.1:
+        return f"{value:.2g}"
+    return f"{value:,.0f}" if abs(value) >= 1_000 or value % 1 == 0 else f"{value:,.2f}"
+
+
+def share(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.3f}"
+
+
+def span(interval: dict[str, float | None], shown: Any = money) -> str:
+    return f"{shown(interval['low'])} to {shown(interval['high'])}"
+
+
+def headline(evidence: Evidence) -> str:
+    """The policy pays only if it beats every rival that was tried."""
+    verdicts = list(evidence["verdicts"].values())
+    for verdict in verdicts:
+        if verdict["verdict"] == WORSE:
+            return f"This policy is worse than {verdict['against']}."
+    for verdict in verdicts:
+        if verdict["verdict"] != BETTER:
+            return f"There is no evidence that this is better than {verdict['against']}."
+    return "This policy pays."
+
+
+def estimate(evidence: Evidence) -> str:
+    return (
+        f"On {evidence['tested_rows']:,} held-out rows, {evidence['tested_positives']:,} of them "
+        f"positive, it saved {money(evidence['saved']['value'])} (95% interval "
+        f"{span(evidence['saved'])}), where `{evidence['baseline_action']}` for every row costs "
+        f"{money(evidence['baseline'])}. Savings: {share(evidence['savings']['value'])} "
+        f"({span(evidence['savings'], share)})."
+    )
+
+
+def table_facts(evidence: Evidence) -> str:
+    return (
+        f"{evidence['title']}: {evidence['rows']:,} rows, {evidence['positive_share']:.2%} "
+        f"positive (`{evidence['target']}` is `{evidence['labels']['positive']}`)."
+    )
+
+
+def cautions(evidence: Evidence) -> list[str]:
+    """All that a reader must know before trusting the figures."""
+    changes = [
+        f"Costs were changed after training ({change}). These figures are for the original costs."
+        for change in evidence["changes"]
+    ]
+    capacities = [
+        f"`{action}` has a cut-off that meets a capacity of {limit} on average; the figures "
+        "include it."
+        for action, limit in evidence["capacity"].items()
+    ]
+    notices = [f"{notice[0].upper()}{notice[1:]}." for notice in evidence["notices"]]
+    return [*changes, *filter(None, [evidence["caution"]]), *capacities, *notices]

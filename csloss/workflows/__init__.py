@@ -1,0 +1,1 @@
+"""Train, compare and monitor: each returns its results and prints nothing."""

@@ -1,0 +1,121 @@
+"""The honest estimate: all of training repeated in each fold, and judged on its other rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from csloss.costs.capacity import Limit, apply_cutoffs, average_cutoffs
+from csloss.costs.decision import expected_costs, sigmoid
+from csloss.costs.intervals import caution
+from csloss.models.blend import Blend
+from csloss.models.families import Models, Settings
+from csloss.policy.scoring import action_values
+from csloss.workflows import figures
+from csloss.workflows.incumbent import incumbent_actions
+from csloss.workflows.ledger import Ledger
+from csloss.workflows.method import Method
+from csloss.workflows.validation import Validation
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """For the tested rows: each family's logits by name, and the method's own."""
+
+    by_family: dict[str, np.ndarray]
+    logits: np.ndarray
+    base_rate: np.ndarray
+    lengths: dict[str, float]
+
+    @classmethod
+    def cross_fit(
+        cls, validation: Validation, method: Method, settings: Settings, advance: Callable[[], None]
+    ) -> Self:
+        families, n_own = method.with_rivals, len(method.families)
+        raw, blended, rates, lengths = [], [], [], []
+        for train, check, test in validation.samples(settings.plain):
+            models, blend = Models.fit(families, train, check, settings), Blend.average(n_own)
+            if method.calibrated and check is not None:
+                blend = Blend.fit(models.logits(check), check.y, check.weight)
+            raw.append(models.logits(test))
+            blended.append(blend(raw[-1][:, :n_own]))
+            rates.append(np.full(len(test), np.average(train.y, weights=train.weight)))
+            lengths.append([model.length for model in models.fitted.values()])
+            advance()
+        return cls(
+            dict(zip(families, np.concatenate(raw).T, strict=True)),
+            np.concatenate(blended),
+            np.concatenate(rates),
+            dict(zip(families, np.mean(lengths, axis=0).tolist(), strict=True)),
+        )
+
+
+def estimate(
+    validation: Validation, ledger: Ledger, method: Method, held: HeldOut, limits: list[Limit]
+) -> tuple[dict[str, Any], dict[int, float]]:
+    """The evidence from the tested rows, and the cut-offs that meet `limits` on them."""
+    problem, rows = validation.problem, validation.tested
+    values = action_values(held.logits, ledger.costs, method.cost_trained)
+    cutoffs = average_cutoffs(values, ledger.weight, limits)
+    action, score = apply_cutoffs(values, cutoffs).argmin(axis=1), sigmoid(held.logits)
+    cost_columns = problem.frame[problem.costs.columns].take(rows)
+    amount = problem.amount[rows]
+    measures = ledger.measures(action)
+    evidence = {
+        "method": method.title,
+        "validation": validation.description,
+        "tested_rows": round(ledger.weight.sum()),
+        "tested_positives": round(ledger.weight[ledger.y].sum()),
+        "caution": caution(int(min(ledger.y.sum(), (~ledger.y).sum()))),
+        "baseline": ledger.baseline.sum(),
+        "baseline_action": problem.costs.actions[ledger.trivial_action],
+        **measures,
+        "methods": {method.title: measures} | _rivals(ledger, method, held),
+        "verdicts": _verdicts(validation, ledger, action, held.base_rate, limits),
+        "amount": problem.amount_name,
+        "outcomes": figures.outcomes(ledger, action, amount if problem.costs.columns else None),
+        "scatter": figures.scatter(ledger.y, score, action, amount),
+    }
+    if not method.cost_trained:
+        evidence |= {
+            "boundary": figures.boundary(ledger.costs, amount, cutoffs),
+            "capacity_curve": figures.capacity_curve(ledger, score),
+            "calibration": figures.calibration(ledger, score),
+            "sensitivity": figures.sensitivity(
+                ledger, score, action, problem.costs, cost_columns, limits
+            ),
+        }
+    return evidence, cutoffs
+
+
+def _rivals(ledger: Ledger, method: Method, held: HeldOut) -> dict[str, Any]:
+    """The same rows under plain cross-entropy. A threshold of 0.5 knows only two actions."""
+    logits = held.by_family["mlp"] if method.cost_trained else held.logits
+    rivals = {}
+    if ledger.costs.shape[2] == 2:
+        rivals[method.at_half_title] = ledger.measures(logits > 0)
+    if method.cost_trained:
+        decided = expected_costs(sigmoid(logits), ledger.costs).argmin(axis=1)
+        rivals[Method.named("bce", None).title] = ledger.measures(decided)
+    return rivals
+
+
+def _verdicts(
+    validation: Validation,
+    ledger: Ledger,
+    action: np.ndarray,
+    base_rate: np.ndarray,
+    limits: list[Limit],
+) -> dict[str, Any]:
+    problem, trivial = validation.problem, ledger.trivial_action
+    names = problem.costs.actions
+    by_rate = figures.limited_actions(ledger, expected_costs(base_rate, ledger.costs), limits)
+    rivals = {
+        "trivial": (np.full(len(action), trivial), f"`{names[trivial]}` for every row"),
+        "base_rate": (by_rate, "the cost rule on the base rate alone"),
+    }
+    if problem.roles.incumbent:
+        column = problem.frame[problem.roles.incumbent].take(validation.tested)
+        rivals["incumbent"] = incumbent_actions(column, names, ledger.by_action)
+    return {key: ledger.versus(action, *rival) for key, rival in rivals.items()}

@@ -1,0 +1,68 @@
+"""What a user should see of a table and its costs before any training."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from csloss.costs.decision import cheapest_range
+from csloss.errors import InputWarning
+from csloss.files import plain_json
+from csloss.tables.problem import Problem
+
+_SHOWN_QUANTILES = (0.1, 0.5, 0.9, 1.0)
+
+
+class Watcher:
+    """Hears of a workflow's progress. This one does nothing; the commands' own prints."""
+
+    def started(self, preview: dict[str, Any], steps: int) -> None:
+        """The table is read and priced, and `steps` calls of `advanced` will follow."""
+
+    def advanced(self) -> None:
+        pass
+
+
+def preview(problem: Problem, title: str) -> dict[str, Any]:
+    """The first part of a policy's evidence."""
+    examples, costs = problem.examples, problem.costs
+    low, high = cheapest_range(examples.costs)
+    notices = [
+        f"the action `{action}` is never the cheapest, on any row at any risk; check the costs"
+        for action, possible in zip(costs.actions, (low < high).any(axis=0), strict=True)
+        if not possible
+    ]
+    for notice in notices:
+        warnings.warn(notice, InputWarning, stacklevel=4)
+    if len(examples) < problem.n_rows:
+        notices.append(
+            f"a sample of {len(examples):,} rows, weighted by class, stands for the whole table"
+        )
+    found = {
+        "title": title,
+        "rows": problem.n_rows,
+        "target": problem.roles.target,
+        "labels": problem.labels,
+        "positive_share": np.average(examples.y, weights=examples.weight),
+        "columns": problem.uses,
+        "costs": costs.to_dict(),
+        "cost_examples": _cost_examples(problem),
+        "notices": notices,
+    }
+    return plain_json(found)
+
+
+def _cost_examples(problem: Problem) -> list[dict[str, Any]]:
+    """Real rows with a low, a middling, a high and the highest stake."""
+    costs, frame = problem.examples.costs, problem.frame
+    stake = np.abs(costs).sum(axis=(1, 2))
+    levels = np.unique(np.quantile(stake, _SHOWN_QUANTILES, method="nearest"))
+    return [
+        {
+            "row": str(frame.index[row]),
+            "values": {name: frame[name].iloc[row] for name in problem.costs.columns},
+            "if_negative": costs[row, 0],
+            "if_positive": costs[row, 1],
+        }
+        for row in (int((stake == level).argmax()) for level in levels)
+    ]
