@@ -8,7 +8,6 @@ model:
   recipe: article
   hidden: [50, 25, 15]
 data:
-  path: null
   target: fraud
   cost_fn: amount
   cost_fp: 3

@@ -7,7 +7,6 @@ seed_everything: 0
 model:
   loss: bce
 data:
-  path: null
   target: fraud
   cost_fn: amount
   cost_fp: 3

@@ -7,7 +7,7 @@ model:
   hidden: [50, 25, 15]
   patience: 3
 data:
-  path: null # your CSV, Excel or Parquet file, or a Parquet folder
+  # path: your CSV, Excel or Parquet file, or a Parquet folder
   target: fraud
   cost_fn: amount # each cost is a number, a column or a formula
   cost_fp: 3

@@ -7,6 +7,8 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.trainer.states import TrainerFn
 from torch import Tensor
 
+from csloss.errors import InputError
+
 _DECAY = 0.97
 _REAL_IMPROVEMENT = 1e-3
 _PROGRESS = ("best_loss", "best_step", "checks", "last_improved")
@@ -75,12 +77,14 @@ class KeepBestAverage(Callback):
         self.weights["live"] = _copy(self._live)
         self._load(self._kept)
         self._live = []
+        if not all(weight.isfinite().all() for weight in self.weights[self._kept]):
+            raise InputError("training diverged; lower learning_rate, or scale the features")
 
     @property
     def _out_of_patience(self) -> bool:
         # A run that has improved for long has earned a longer wait.
         waited = self.checks - self.last_improved
-        return self.patience is not None and waited >= max(self.patience, self.last_improved / 4, 1)
+        return self.patience is not None and waited >= max(self.patience, self.last_improved / 4)
 
     @property
     def _kept(self) -> str:

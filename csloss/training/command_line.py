@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -23,11 +24,14 @@ from csloss.training.decisions import DecisionWriter
 from csloss.training.fitting import MAX_ROUNDS, accelerator, one_thread
 from csloss.training.module import CostSensitiveMLP
 
+# Shared messages spell these as the other commands do.
+_DATA_FLAG = re.compile(r"--(cost-[ft][np]|positive|id|weight|sheet|encoding|decimal|date-order)\b")
 # Lightning's warnings that a user of this command can do nothing about.
 _NOISE = (
     "LightningCLI's args parameter",
     "Starting from v1.9.0, `tensorboardX`",
     "The number of training batches",
+    "Total length of `list` across ranks is zero",
     "The dirpath has changed",
     "Be aware that when using `ckpt_path`",
     r"GPU available but not used",
@@ -40,8 +44,11 @@ def run_command(args: list[str]) -> None:
     try:
         with _without_noise(), nullcontext() if "OMP_NUM_THREADS" in os.environ else one_thread():
             CostCLI(args)
-    except MisconfigurationException as error:
-        raise InputError(str(error)) from None
+    except BrokenPipeError:
+        raise
+    except (InputError, MisconfigurationException, OSError) as error:
+        message = _DATA_FLAG.sub(lambda flag: f"--data.{flag[1].replace('-', '_')}", str(error))
+        raise InputError(message) from None
 
 
 class CostCLI(LightningCLI):
@@ -149,6 +156,7 @@ def _without_noise() -> Iterator[None]:
     with warnings.catch_warnings():
         for message in _NOISE:
             warnings.filterwarnings("ignore", message)
+        warnings.simplefilter("ignore", DeprecationWarning)  # Of jsonargparse, by Lightning.
         logger.addFilter(is_no_advert)
         try:
             yield

@@ -96,9 +96,10 @@ class CostDataModule(LightningDataModule):
         return data
 
     @classmethod
-    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:
         """As Lightning's, but a checkpoint runs no code by default, even one from a URL."""
-        return super().load_from_checkpoint(*args, **{"weights_only": True} | kwargs)
+        kwargs.setdefault("weights_only", True)
+        return super().load_from_checkpoint(*args, **kwargs)
 
     @property
     def in_features(self) -> int:

@@ -36,6 +36,9 @@ class _Money(Metric):
         n_actions = num_classes if self.cost_matrix is None else len(self.cost_matrix)
         self.add_state("cost", torch.zeros((), dtype=torch.float64), "sum")
         self.add_state("cost_of_one_action", torch.zeros(n_actions, dtype=torch.float64), "sum")
+        # A MetricCollection merges metrics whose states agree, so the costs must be one.
+        prices = self.costs if self.cost_matrix is None else self.cost_matrix.tolist()
+        self.add_state("prices", torch.tensor(prices, dtype=torch.float64), "max")
 
     def update(
         self,

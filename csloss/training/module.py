@@ -19,8 +19,9 @@ from csloss.training.averaging import KeepBestAverage
 from csloss.training.batches import Batch
 from csloss.training.measures import Measures
 from csloss.training.padding import without_padding
-from csloss.training.recipes import LOSSES, recipe_named
+from csloss.training.recipes import LOSSES, check_settings, recipe_named
 from csloss.training.trained_costs import TrainedCosts, with_defaults
+from csloss.training.trainer_check import check_trainer
 
 
 class CostSensitiveMLP(LightningModule):
@@ -66,19 +67,21 @@ class CostSensitiveMLP(LightningModule):
         self.takes_costs = self.cost_trained and not self.recipe.plain
         self.kind: Kind = "expected" if loss == "expected" else "log"
         # Plain Python values only: a NumPy one would break a weights-only load.
+        hidden = [int(width) for width in hidden]
         self.save_hyperparameters(
             {
                 "in_features": _optional(int, in_features),
                 "loss": LOSSES[LOSSES.index(loss)],
                 **{name: _optional(float, c) for name, c in zip(COST_NAMES, stated, strict=True)},
                 "recipe": "article" if self.recipe.plain else "fast",
-                "hidden": [int(width) for width in hidden],
+                "hidden": hidden,
                 "members": _optional(int, members),
                 "dropout": _optional(float, dropout),
                 "learning_rate": _optional(float, learning_rate),
                 "patience": _optional(int, patience),
             }
         )
+        check_settings(self.hparams)
         self.trained_costs: TrainedCosts | None = None
         self.logs = True  # Logging takes longer than a small validation does.
         self.val_loss = float("nan")
@@ -113,11 +116,7 @@ class CostSensitiveMLP(LightningModule):
         return self._flagged(self(x, *given, **named_costs), self._matrices(x, given))
 
     def setup(self, stage: str) -> None:
-        if str(self.trainer.precision) in ("16-true", "bf16-true"):
-            raise InputError(
-                f"precision {self.trainer.precision} would round each batch's costs; "
-                "use 16-mixed or bf16-mixed"
-            )
+        check_trainer(self.trainer)
         if self.in_features is None and stage == "fit":
             width = getattr(getattr(self.trainer, "datamodule", None), "in_features", None)
             if width is None:
@@ -191,9 +190,10 @@ class CostSensitiveMLP(LightningModule):
         self._remember(trained_costs)
 
     @classmethod
-    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+    def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:
         """As Lightning's, but a checkpoint runs no code by default, even one from a URL."""
-        return super().load_from_checkpoint(*args, **{"weights_only": True} | kwargs).eval()
+        kwargs.setdefault("weights_only", True)
+        return super().load_from_checkpoint(*args, **kwargs).eval()
 
     def build(self, in_features: int) -> None:
         """Make a new, untrained network for rows of this width."""

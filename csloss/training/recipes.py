@@ -1,8 +1,10 @@
 """Named ways to train the network."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from csloss.errors import require_choice
+from csloss.errors import InputError, require_choice
 
 LOSSES = ("cost", "expected", "bce")
 
@@ -30,6 +32,22 @@ RECIPES = {
     "fast": Recipe(4, 0.0, 0.25, 1e-2, 0.2, 256, None),
     "article": Recipe(1, 0.2, 0.0, 1e-3, 0.0, 50, 2),
 }
+
+
+_LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "in_features": (lambda n: n >= 1, "at least 1"),
+    "hidden": (lambda widths: all(width >= 1 for width in widths), "widths of at least 1"),
+    "members": (lambda n: n >= 1, "at least 1"),
+    "dropout": (lambda share: 0 <= share < 1, "from 0 to below 1"),
+    "learning_rate": (lambda rate: rate > 0, "above 0"),
+    "patience": (lambda n: n >= 1, "at least 1"),
+}
+
+
+def check_settings(settings: Mapping[str, Any]) -> None:
+    for name, (holds, rule) in _LIMITS.items():
+        if settings[name] is not None and not holds(settings[name]):
+            raise InputError(f"{name} must be {rule}; got {settings[name]}")
 
 
 def recipe_named(name: str) -> Recipe:

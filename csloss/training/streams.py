@@ -11,6 +11,7 @@ import pandas as pd
 
 from csloss.costs.table import CostTable
 from csloss.errors import InputWarning
+from csloss.names import find_name
 from csloss.tables import Kind
 from csloss.tables.encoding import Encoder
 from csloss.tables.examples import Examples
@@ -75,12 +76,13 @@ class UnlabelledStream(Stream):
     """A batch's `rows` is indexed by row number, and holds the id column or else that number."""
 
     def _batches(self) -> Iterator[Batch]:
-        name, unseen = self.roles.id, Counter[str]()
-        for frame in self._frames({name: "text"} if name else {}):
+        name = self.roles.id and find_name(self.roles.id, self.source.names())
+        unseen = Counter[str]()
+        for frame in self._frames({name: self.source.kind_to_copy(name)} if name else {}):
             unseen.update(self.encoder.count_unseen(frame))
             y, weight = np.zeros(len(frame), bool), np.ones(len(frame))
             batch = self._batch(Examples(frame, y, self.costs.matrix(frame), weight))
-            rows = frame[[name]] if name else frame.index.to_frame(name="row")
+            rows = frame[name].to_frame(self.roles.id) if name else frame.index.to_frame(name="row")
             yield replace(batch, y=None, rows=rows)
         for column, count in unseen.items():
             message = f"{count:,} rows have a `{column}` that training did not see"

@@ -1,0 +1,56 @@
+"""GPU results against the CPU's."""
+
+import numpy as np
+import pytest
+import torch
+from lightning.pytorch import Callback
+
+from csloss import CostDataModule, Savings, TotalCost
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+LOSSES = ["cost", "expected", "bce"]
+
+
+class ForbidSync(Callback):
+    """Guards the steps after the first, which reads the costs' unit."""
+
+    guarded = 0
+
+    def on_train_batch_start(self, trainer, module, batch, _):
+        assert batch.x.is_cuda
+        if trainer.global_step:
+            self.guarded += 1
+            torch.cuda.set_sync_debug_mode("error")
+
+    def on_train_batch_end(self, *_):
+        torch.cuda.set_sync_debug_mode("default")
+
+
+@pytest.mark.parametrize("kind", [Savings, TotalCost])
+def test_metrics_agree(kind):
+    rng = np.random.default_rng(0)
+    rows = [*torch.tensor(rng.random((2, 999)) < 0.3), torch.tensor(rng.lognormal(9, 2, 999))]
+    on_gpu = kind(cost_fp=3).cuda()(*(values.cuda() for values in rows))
+    assert on_gpu.item() == pytest.approx(kind(cost_fp=3)(*rows).item(), rel=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:Synchronization debug mode")
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_training_step_never_waits_for_the_gpu(loss, fit, card_data, new_trainer):
+    guard = ForbidSync()
+    try:
+        _, trainer = fit(card_data(), new_trainer(accelerator="cuda", callbacks=[guard]), loss=loss)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert guard.guarded == 49 and trainer.train_dataloader.whole.x.is_cuda
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_gpu_fit_scores_alike_on_both(loss, fit, card_data, cards_file, new_trainer):
+    model, on_gpu = fit(card_data(), new_trainer(accelerator="cuda", max_epochs=4), loss=loss)
+    data = CostDataModule.load_from_checkpoint("model.ckpt", predict_path=cards_file)
+    name, trainers = "proba" if loss == "bce" else "score", (on_gpu, new_trainer())
+    scores = [torch.cat([part[name] for part in t.predict(model, data)]) for t in trainers]
+    torch.testing.assert_close(*scores, atol=1e-4, rtol=1e-4)
+    gpu, cpu = (trainer.test(model, data, verbose=False)[0] for trainer in trainers)
+    assert gpu == pytest.approx(cpu, rel=0.01) and gpu["test_savings"] > 0.1
