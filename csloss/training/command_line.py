@@ -23,6 +23,7 @@ from csloss.training.datamodule import CostDataModule
 from csloss.training.decisions import DecisionWriter
 from csloss.training.fitting import MAX_ROUNDS, accelerator, one_thread
 from csloss.training.module import CostSensitiveMLP
+from csloss.training.processes import leaving_together
 
 # Shared messages spell these as the other commands do.
 _DATA_FLAG = re.compile(r"--(cost-[ft][np]|positive|id|weight|sheet|encoding|decimal|date-order)\b")
@@ -41,8 +42,9 @@ _NOISE = (
 
 def run_command(args: list[str]) -> None:
     """`args` starts with fit, validate, test or predict."""
+    threads = nullcontext() if "OMP_NUM_THREADS" in os.environ else one_thread()
     try:
-        with _without_noise(), nullcontext() if "OMP_NUM_THREADS" in os.environ else one_thread():
+        with _without_noise(), threads, leaving_together():
             CostCLI(args)
     except BrokenPipeError:
         raise

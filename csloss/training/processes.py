@@ -1,6 +1,7 @@
 """What the processes of one Lightning run tell each other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import torch.distributed
@@ -31,3 +32,17 @@ def from_each(work: Callable[[], T], share: Share) -> list[T]:
         if isinstance(result, InputError):
             raise result
     return results
+
+
+@contextmanager
+def leaving_together() -> Iterator[None]:
+    """Closes a process group made inside. Lightning leaves gloo's open, which can abort at exit."""
+    was_open = _is_open()
+    yield
+    if _is_open() and not was_open and torch.distributed.get_backend() == "gloo":
+        torch.distributed.barrier()
+        torch.distributed.destroy_process_group()
+
+
+def _is_open() -> bool:
+    return torch.distributed.is_available() and torch.distributed.is_initialized()

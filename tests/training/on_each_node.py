@@ -62,3 +62,5 @@ except InputError as error:
     found["error"] = str(error)
 
 Path("found.json").write_text(json.dumps(found))
+torch.distributed.barrier()
+torch.distributed.destroy_process_group()
