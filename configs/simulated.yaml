@@ -5,7 +5,7 @@ model:
   loss: cost # or expected, or bce: a probability, then the least expected cost
   recipe: fast
   hidden: [50, 25, 15]
-  patience: 3
+  patience: 2
 data:
   # path: your CSV, Excel or Parquet file, or a Parquet folder
   target: fraud

@@ -1,6 +1,6 @@
 """The decision rule: take the action with the least expected cost.
 
-`expected_costs` and `cheapest_action` take NumPy arrays or torch tensors alike.
+`expected_costs`, `cheapest_action` and `settled` take NumPy arrays or torch tensors alike.
 """
 
 from itertools import permutations
@@ -36,6 +36,17 @@ def expected_costs(proba: Any, costs: Any) -> Any:
 def cheapest_action(proba: Any, costs: Any) -> Any:
     """`(N,)` positions of the action with the least expected cost. Ties go to the first."""
     return expected_costs(proba, costs).argmin(1)
+
+
+def settled(scores: Any, costs: Any) -> Any:
+    """Cost-trained `scores` `(N,)`, turned round where they oppose `costs` `(N, 2, 2)` outright.
+
+    An action that is cheapest whatever the class, such as passing a refund, needs no model.
+    """
+    if_negative, if_positive = (costs[:, :, 1] - costs[:, :, 0]).T
+    must_pass = (if_negative >= 0) & (if_positive >= 0)
+    must_flag = (if_negative <= 0) & (if_positive <= 0) & ~must_pass
+    return scores - 2 * scores * ((must_pass & (scores > 0)) | (must_flag & (scores < 0)))
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

@@ -1,9 +1,10 @@
 """95% intervals for sums of money, and the verdicts that follow from them.
 
 Money is heavy-tailed: a few rows can be most of a sum, and a sample tends to lack the largest.
-So each limit is a quantile of the sum's Bayesian bootstrap, with one extra row as extreme as the
-most extreme one seen on that side (as Fay and Feuer's gamma interval does for rates). The quantile
-comes from three moments, so it needs no resampling and can be gathered batch by batch.
+So each limit is a quantile of the sum's Bayesian bootstrap with one extra row on that side, after
+Fay and Feuer's gamma interval for rates. That row is 1.5 times the most extreme one seen on its
+side, and no smaller than the largest on the other. The quantile comes from three moments, so it
+needs no resampling and can be gathered batch by batch.
 """
 
 import math
@@ -13,6 +14,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 _Z = 1.959964
+_UNSEEN = 1.5
 TRUSTED_POSITIVES = 100
 BETTER, WORSE, NO_EVIDENCE = "better", "worse", "no evidence that this is better"
 
@@ -63,7 +65,9 @@ class Moments:
     def interval(self) -> Interval:
         if self.count == 0:
             return Interval(0.0, 0.0, 0.0)
-        return Interval(self.total, self._limit(self.least, -_Z), self._limit(self.most, _Z))
+        largest = max(abs(self.least), abs(self.most))
+        low = self._limit(min(_UNSEEN * self.least, -largest), -_Z)
+        return Interval(self.total, low, self._limit(max(_UNSEEN * self.most, largest), _Z))
 
     def _limit(self, extra_row: float, z: float) -> float:
         mean = self.total / self.count

@@ -1,6 +1,5 @@
 """The Lightning module behind `fit` and `predict`."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,12 +10,12 @@ from sklearn.utils.metaestimators import available_if
 
 from csloss.costs.decision import cheapest_action, sigmoid
 from csloss.costs.leaks import refuse_leak
-from csloss.errors import InputError, InputWarning
+from csloss.errors import InputError
 from csloss.estimators.base import CostClassifier
 from csloss.estimators.pricing import RowCosts
 from csloss.tables import Kind, typed_frame
 from csloss.tables.columns import as_numbers
-from csloss.tables.encoding import Encoder
+from csloss.tables.encoding import Encoder, warn_of_unseen
 from csloss.tables.examples import Examples
 from csloss.tables.splits import fitting_samples
 from csloss.training.fitting import fit_network
@@ -52,7 +51,7 @@ class CostSensitiveMLPClassifier(CostClassifier):
         members: int | None = None,
         dropout: float | None = None,
         learning_rate: float | None = None,
-        patience: int = 3,
+        patience: int = 2,
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
@@ -121,13 +120,7 @@ class CostSensitiveMLPClassifier(CostClassifier):
 
     def _logits(self, X: Any, costs: np.ndarray | None = None) -> np.ndarray:
         frame = _typed(X, self.encoder_.kinds)
-        if unseen := self.encoder_.count_unseen(frame):
-            counts = ", ".join(f"{count:,} in `{name}`" for name, count in unseen.items())
-            warnings.warn(
-                f"rows with a category unseen in training are decided without it: {counts}",
-                InputWarning,
-                stacklevel=2,
-            )
+        warn_of_unseen(self.encoder_.count_unseen(frame))
         return self.network_.logits(self.encoder_(frame), costs)
 
 

@@ -12,7 +12,7 @@ from csloss.models.trees import FittedTrees
 from csloss.nn import mlp
 from csloss.policy.model import Model
 from csloss.tables.examples import Examples
-from csloss.tables.scaling import Scaler
+from csloss.tables.scaling import LARGEST_INPUT, Scaler
 from csloss.training.fitting import FittedNetwork
 
 _TOLERANCE = 2e-3
@@ -62,7 +62,10 @@ class _ScaledInputs:
 
 
 def _asinh(graph: Graph, z: str) -> str:
-    return graph("Asinh", z)
+    """From vectorised operators, which together take less time than ONNX Runtime's Asinh."""
+    size = graph("Min", graph("Abs", z), LARGEST_INPUT)
+    root = graph("Sqrt", graph("Add", graph("Mul", size, size), 1.0))
+    return graph("Mul", graph("Sign", z), graph("Log", graph("Add", size, root)))
 
 
 def _logit(graph: Graph, inputs: _ScaledInputs, fitted: Fitted) -> str:
@@ -82,7 +85,7 @@ def _network_logit(graph: Graph, inputs: str, network: mlp.StackedMLP) -> str:
         z = inputs
         for layer in network.layers:
             weight, bias = (part[member].detach().numpy() for part in layer.parameters())
-            z = graph("Gemm", z if z == inputs else graph("Relu", z), weight, bias[0])
+            z = graph("Gemm", z if z == inputs else graph("Relu", z), weight.T, bias[:, 0])
         logits.append(z)
     return graph("Add", graph("Mean", *logits), float(network.offset))
 

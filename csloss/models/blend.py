@@ -7,6 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from csloss.models.threads import one_thread
+
 # Both pull towards a plain average, by as much as a few dozen rows would.
 _WEIGHT_PRIOR = 10.0
 _INTERCEPT_PRIOR = 10.0
@@ -41,7 +43,8 @@ class Blend:
             return loss, np.einsum("mn,n->m", design, weight * (expit(z) - y)) + prior * away
 
         bounds = [(0, None)] * n_models + [(None, None)]
-        found = minimize(loss_and_gradient, start, jac=True, bounds=bounds, tol=1e-7).x
+        with one_thread("blas"):
+            found = minimize(loss_and_gradient, start, jac=True, bounds=bounds, tol=1e-7).x
         return cls(found[:-1], float(found[-1] + base * (1 - found[:-1].sum())))
 
     def __call__(self, logits: np.ndarray) -> np.ndarray:

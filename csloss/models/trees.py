@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import entropy
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from csloss.models.threads import one_thread
 from csloss.tables.examples import Examples
 
 MAX_TREES = 1_000
 _PATIENCE = 15
+_REAL_IMPROVEMENT = 1e-3  # As a share of the loss of the base rate alone.
+_CELLS_WORTH_THREADS = 500_000
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ def fit_trees(
         max_bins=63,
         early_stopping=validation is not None,
         n_iter_no_change=_PATIENCE,
+        tol=_REAL_IMPROVEMENT * entropy(np.bincount(train.y)),
         random_state=seed,
     )
     checks = {}
@@ -53,5 +58,6 @@ def fit_trees(
             "y_val": validation.y,
             "sample_weight_val": validation.weight * np.exp(-shift * validation.y),
         }
-    model.fit(train.x[:, columns], train.y, sample_weight=weight, **checks)
+    with one_thread("openmp", train.x.size < _CELLS_WORTH_THREADS):
+        model.fit(train.x[:, columns], train.y, sample_weight=weight, **checks)
     return FittedTrees(model, columns, shift)

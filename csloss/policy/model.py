@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+from csloss.costs.decision import settled
+
 _CHUNK_ROWS = 2_048  # Few enough for every layer to stay in cache.
 _MOST_THREADS = 8
 
@@ -40,7 +42,7 @@ class Model:
         return self._run(x, np.array(costs).T[None] if self._takes_costs else x).item()
 
     def _run(self, x: np.ndarray, costs: np.ndarray) -> np.ndarray:
-        inputs = {"x": x}
-        if self._takes_costs:
-            inputs["costs"] = costs.reshape(len(x), 4).astype(np.float32)
-        return self._session.run(["logit"], inputs)[0].ravel()
+        if not self._takes_costs:
+            return self._session.run(["logit"], {"x": x})[0].ravel()
+        inputs = {"x": x, "costs": costs.reshape(len(x), 4).astype(np.float32)}
+        return settled(self._session.run(["logit"], inputs)[0].ravel(), costs)

@@ -1,13 +1,12 @@
 """A model with its columns, encoding and cost formulas: all that a decision needs."""
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ import pandas as pd
 from csloss.costs.capacity import Capacity, Limit, apply_cutoffs
 from csloss.costs.decision import expected_cost, sigmoid
 from csloss.costs.table import Cost, CostTable
-from csloss.errors import InputError, InputWarning
+from csloss.errors import InputError
 from csloss.files import PathLike, numbered_folder
 from csloss.names import find_name, match_name
 from csloss.policy import storage
@@ -25,10 +24,10 @@ from csloss.policy.reasons import CANDIDATES, reasons
 from csloss.policy.scoring import Scored, Scorer, action_values
 from csloss.report import text
 from csloss.tables import Kind, ReadOptions
-from csloss.tables.encoding import Encoder
+from csloss.tables.encoding import Encoder, warn_of_unseen
 from csloss.tables.problem import Source
 
-Table = pd.DataFrame | PathLike
+Table: TypeAlias = pd.DataFrame | PathLike
 _SAVED = ("target", "labels", "id", "time", "cutoffs", "typical", "reference", "evidence")
 
 
@@ -93,10 +92,7 @@ class Policy:
             columns = self._columns(scored, expected, action, reasons)
             copied = {f"{id}_" if id in columns else id: scored.frame[id].array} if id else {}
             yield pd.DataFrame(copied | columns, index=scored.frame.index, copy=False)
-        if unseen:
-            counts = ", ".join(f"{count:,} in `{name}`" for name, count in unseen.items())
-            message = f"rows with a category that training did not have: {counts}"
-            warnings.warn(message, InputWarning, stacklevel=2)
+        warn_of_unseen(unseen)
 
     def decide_one(self, row: Mapping[str, Any], reason: bool = False) -> dict[str, Any]:
         """One row's decision, with `decide`'s keys. `unseen` lists any new categories' columns."""

@@ -12,7 +12,7 @@ def money(value: float | None) -> str:
         return "n/a"
     if 0 < abs(value) < 0.1:
         return f"{value:.2g}"
-    return f"{value:,.0f}" if abs(value) >= 1_000 or value % 1 == 0 else f"{value:,.2f}"
+    return f"{value:,.0f}" if abs(value) >= 100 or value % 1 == 0 else f"{value:,.2f}"
 
 
 def share(value: float | None) -> str:

@@ -1,5 +1,6 @@
 """From typed columns to numbers: numbers as they are, dates in parts, categories one-hot."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from csloss.errors import InputError
+from csloss.errors import InputError, InputWarning
 from csloss.names import label_key
 from csloss.tables import Kind, kind_of
 
@@ -158,11 +159,16 @@ class Encoder:
         return {name: count for name, count in counts.items() if count}
 
 
+def warn_of_unseen(counts: Mapping[str, int]) -> None:
+    if counts:
+        listed = ", ".join(f"{count:,} in `{name}`" for name, count in counts.items())
+        message = f"rows with a category unseen in training are decided without it: {listed}"
+        warnings.warn(message, InputWarning, stacklevel=3)
+
+
 def _ranked_levels(column: pd.Series, y: np.ndarray) -> list[str]:
     """By their share of either class, so that a level common among rare positives is kept."""
     codes, levels = level_codes(column)
-    share = sum(
-        np.bincount(codes[rows], minlength=len(levels)) / max(rows.sum(), 1) for rows in (y, ~y)
-    )
+    share = np.bincount(codes, 1 / np.bincount(y)[y.astype(np.intp)], minlength=len(levels))
     order = np.lexsort((np.array(levels, dtype=object), -share))
     return [levels[i] for i in order[share[order] > 0][:MAX_REMEMBERED_LEVELS]]

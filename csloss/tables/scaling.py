@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+LARGEST_INPUT = 1e18  # Its square is still a float32.
+_VECTORS = ("low", "high", "center", "spread", "mean", "gain")
 _SAMPLE_ROWS = 4_096
 _QUARTILE_RANGES = 3.0  # Within this many of the median, asinh is close to a straight line.
 
@@ -45,8 +47,8 @@ class Scaler:
             mean, deviation = _mean_and_deviation(x.T.astype(np.float64))
         varies = (high > low) & (deviation > 0)
         gain = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
-        vectors = (v.astype(np.float32) for v in (low, high, center, spread, mean, gain))
-        return cls(robust, *vectors, flagged)
+        vectors = zip(_VECTORS, (low, high, center, spread, mean, gain), strict=True)
+        return cls.from_dict({"robust": robust, "flagged": flagged, **dict(vectors)})
 
     @property
     def width(self) -> int:
@@ -55,9 +57,10 @@ class Scaler:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         if self.robust:
             z = np.clip(x, self.low, self.high)
-            z -= self.center
-            z /= self.spread
-            np.arcsinh(z, out=z)
+            with np.errstate(over="ignore"):
+                z -= self.center
+                z /= self.spread
+            z = _asinh(z)
             z -= self.mean
         else:
             z = x - self.mean
@@ -72,8 +75,15 @@ class Scaler:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        vectors = (np.array(saved[field.name], np.float32) for field in fields(cls)[1:-1])
-        return cls(saved["robust"], *vectors, np.array(saved["flagged"], np.intp))
+        vectors = {name: np.array(saved[name], np.float32) for name in _VECTORS}
+        return cls(saved["robust"], flagged=np.array(saved["flagged"], np.intp), **vectors)
+
+
+def _asinh(z: np.ndarray) -> np.ndarray:
+    """Three times as fast as NumPy's, which most processors compute one value at a time."""
+    size = np.minimum(np.abs(z), LARGEST_INPUT)
+    size += np.sqrt(size * size + 1)
+    return np.copysign(np.log(size, out=size), z, out=z)
 
 
 def _robust_place(

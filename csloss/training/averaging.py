@@ -9,8 +9,8 @@ from torch import Tensor
 
 from csloss.errors import InputError
 
-_DECAY = 0.97
-_REAL_IMPROVEMENT = 1e-3
+_DECAY = 0.95
+_REAL_IMPROVEMENT = 5e-3
 _PROGRESS = ("best_loss", "best_step", "checks", "last_improved")
 
 
@@ -61,6 +61,8 @@ class KeepBestAverage(Callback):
         self._load("live")
         self.checks += 1
         loss = cast(float, module.val_loss)
+        if trainer.current_epoch < getattr(trainer.train_dataloader, "warm_up_rounds", 0):
+            self.best_loss = float("inf")
         if self.best_loss - loss > _REAL_IMPROVEMENT * abs(loss):
             self.last_improved = self.checks
         if loss < self.best_loss:

@@ -18,7 +18,8 @@ from csloss.tables.examples import Examples
 from csloss.training.recipes import Recipe
 
 STEPS_PER_ROUND = 25
-_RARE_CLASS_SHARE = 0.04
+_RARE_CLASS_SHARE = 0.1
+_MOST_WARM_UP_ROUNDS = 6
 _DEVICE_MEMORY_SHARE = 0.5
 
 
@@ -110,6 +111,7 @@ class DrawnBatches:
 
     With rare positives most even batches hold none. So for cross-entropy the rare class is drawn
     more often, and for a cost loss rows are drawn by the square root of what is at stake.
+    Until `warm_up_rounds` have shown each row about once, validation says little.
     `loss=None` draws evenly, in whole passes of `n_draws` rows.
     """
 
@@ -124,10 +126,14 @@ class DrawnBatches:
     ) -> None:
         self.seed, self.epoch, self.batch_size = seed, 0, recipe.batch_size
         self.n_draws = n_draws or len(examples)
+        self.noise, self.warm_up_rounds = 0.0, 0
         chance, weight, shift = examples.weight, None, 0.0
         if loss is not None and not recipe.plain:
             self.batch_size = min(max(len(examples) // 10, 32), recipe.batch_size)
             self.n_draws = STEPS_PER_ROUND * self.batch_size
+            # As a kernel's bandwidth does, the noise narrows where rows lie closer together.
+            self.noise = recipe.input_noise * len(examples) ** -0.2
+            self.warm_up_rounds = min(len(examples) // self.n_draws, _MOST_WARM_UP_ROUNDS)
             if loss == "bce":
                 chance, shift = _by_class(examples)
             else:
@@ -154,8 +160,12 @@ class DrawnBatches:
         points = (np.arange(self.n_draws) + rng.random()) / self.n_draws
         rows = np.searchsorted(self.cumulative, points).clip(max=len(self.cumulative) - 1)
         drawn = torch.from_numpy(rng.permutation(rows)).to(self.whole.x.device)
+        noise = torch.Generator(drawn.device).manual_seed(int(rng.integers(2**63)))
         for part in drawn.split(self.batch_size):
-            yield self.whole.mapped(lambda values, part=part: values.index_select(0, part))
+            batch = self.whole.mapped(lambda values, part=part: values.index_select(0, part))
+            if self.noise:
+                batch.x += torch.empty_like(batch.x).normal_(0, self.noise, generator=noise)
+            yield batch
 
 
 def _by_class(examples: Examples) -> tuple[np.ndarray, float]:

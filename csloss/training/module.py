@@ -8,7 +8,7 @@ from lightning.pytorch import Callback, LightningModule
 from torch import Tensor
 
 from csloss.costs.cells import COST_NAMES
-from csloss.costs.decision import COUNTED_TWICE, cheapest_action
+from csloss.costs.decision import COUNTED_TWICE, cheapest_action, settled
 from csloss.errors import InputError, require_choice
 from csloss.nn import rows
 from csloss.nn.loss import Kind, priced_losses
@@ -56,7 +56,7 @@ class CostSensitiveMLP(LightningModule):
         members: int | None = None,
         dropout: float | None = None,
         learning_rate: float | None = None,
-        patience: int | None = 3,
+        patience: int | None = 2,
     ) -> None:
         super().__init__()
         require_choice("loss", loss, LOSSES)
@@ -100,8 +100,7 @@ class CostSensitiveMLP(LightningModule):
         """`(N,)` logits: of the probability with `loss="bce"`, else a score that flags above 0."""
         given = (cost_fn, cost_fp, cost_tp, cost_tn)
         costs = self._matrices(x, given) if self.cost_trained else None
-        inputs = self._inputs(x, costs)
-        return self.network(inputs).mean(0)
+        return self._scores(self._inputs(x, costs), costs)
 
     def predict_proba(self, x: Tensor) -> Tensor:
         """`(N,)` probabilities of the positive class; only with `loss="bce"`."""
@@ -138,8 +137,6 @@ class CostSensitiveMLP(LightningModule):
         to_pass, to_flag = batch.stakes(costs)
         if self.trained_costs is None:
             self._start(batch, to_pass, to_flag)
-        if self.recipe.input_noise:
-            x = x.add(torch.randn_like(x), alpha=self.recipe.input_noise)
         logits = self.network(self._inputs(x, costs)) + batch.logit_shift
         return self._losses(logits, to_pass, to_flag).mean()
 
@@ -242,6 +239,10 @@ class CostSensitiveMLP(LightningModule):
             return x
         return torch.cat([x, cost_inputs(costs).to(x.dtype)], dim=1)
 
+    def _scores(self, inputs: Tensor, costs: Tensor | None) -> Tensor:
+        logits = self.network(inputs).mean(0)
+        return settled(logits, costs) if self.takes_costs else logits
+
     def _flagged(self, logits: Tensor, costs: Tensor) -> Tensor:
         if self.cost_trained:
             return logits > 0
@@ -269,8 +270,7 @@ class CostSensitiveMLP(LightningModule):
         money, costs = self._measures.money, None
         if self.cost_trained or money is not None:
             costs = self._matrices(batch.x, batch.costs)
-        inputs = self._inputs(batch.x, costs)
-        logits = self.network(inputs).mean(0)
+        logits = self._scores(self._inputs(batch.x, costs), costs)
         stakes = batch.stakes(costs if self.cost_trained else None)
         self._measures.add_losses(self._losses(logits, *stakes), batch.weight)
         if money is not None and costs is not None:

@@ -13,7 +13,7 @@ LOSSES = ("cost", "expected", "bce")
 class Recipe:
     members: int
     dropout: float
-    input_noise: float
+    input_noise: float  # Its deviation is this times rows ** -0.2.
     learning_rate: float
     weight_decay: float
     batch_size: int
@@ -29,7 +29,7 @@ class Recipe:
 
 
 RECIPES = {
-    "fast": Recipe(4, 0.0, 0.25, 1e-2, 0.2, 256, None),
+    "fast": Recipe(4, 0.0, 1.0, 1e-2, 0.2, 256, None),
     "article": Recipe(1, 0.2, 0.0, 1e-3, 0.0, 50, 2),
 }
 

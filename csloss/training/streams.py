@@ -1,6 +1,5 @@
 """Every row of a table as batches, in constant memory: for testing and predicting."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from csloss.costs.table import CostTable
-from csloss.errors import InputWarning
 from csloss.names import find_name
 from csloss.tables import Kind
-from csloss.tables.encoding import Encoder
+from csloss.tables.encoding import Encoder, warn_of_unseen
 from csloss.tables.examples import Examples
 from csloss.tables.problem import Labels, Roles, Source, priced
 from csloss.tables.scaling import Scaler
@@ -84,6 +82,4 @@ class UnlabelledStream(Stream):
             batch = self._batch(Examples(frame, y, self.costs.matrix(frame), weight))
             rows = frame[name].to_frame(self.roles.id) if name else frame.index.to_frame(name="row")
             yield replace(batch, y=None, rows=rows)
-        for column, count in unseen.items():
-            message = f"{count:,} rows have a `{column}` that training did not see"
-            warnings.warn(message, InputWarning, stacklevel=2)
+        warn_of_unseen(unseen)

@@ -23,7 +23,7 @@ def reference(scored: Scored, encoder: Encoder, weight: np.ndarray, skip: set[st
         for name in scored.frame
         if name not in skip and name not in encoder.dates and name not in encoder.levels
     }
-    bins = {
+    bins: dict[str, Any] = {
         "score": {"edges": _edges(scored.logits, weight)},
         "columns": {name: {"edges": found} for name, found in edges.items()}
         | {name: {} for name in encoder.levels if name not in skip},

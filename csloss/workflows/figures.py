@@ -95,10 +95,10 @@ def capacity_curve(ledger: Ledger, proba: np.ndarray) -> dict[str, Any]:
 
 
 def calibration(ledger: Ledger, proba: np.ndarray) -> dict[str, Any]:
-    """Predicted and observed shares of positives, in bins that expect equally many."""
+    """Predicted and observed shares of positives, in bins that narrow as the risk rises."""
     order = np.argsort(proba)
     proba, y, weight = proba[order], ledger.y[order], ledger.weight[order]
-    mass = (weight * proba).cumsum()
+    mass = (weight * np.sqrt(proba)).cumsum()
     n_bins = int(np.clip(y.sum() // 10, 2, _CALIBRATION_BINS))
     starts = np.unique(np.searchsorted(mass, np.arange(n_bins) / n_bins * mass[-1]))
     rows, squares, predicted, observed = (
@@ -152,7 +152,9 @@ def _varied(table: CostTable, costs: np.ndarray, rows: Any) -> Iterator[tuple[st
     if table.parameters:
         return
     names = {cell: name for name, cell in cells.CELLS.items() if len(table.actions) == 2}
-    for label, action in np.argwhere(costs.any(axis=0))[::-1].tolist():
+    for label, action in sorted(
+        np.argwhere(costs.any(axis=0)).tolist(), key=lambda c: (c[1], -c[0])
+    ):
         name = f"{table.actions[action]} if {'positive' if label else 'negative'}"
         for factor in _FACTORS:
             scaled = costs.copy(order="K")

@@ -29,8 +29,8 @@ def preview(problem: Problem, title: str) -> dict[str, Any]:
     low, high = cheapest_range(examples.costs)
     notices = [
         f"the action `{action}` is never the cheapest, on any row at any risk; check the costs"
-        for action, possible in zip(costs.actions, (low < high).any(axis=0), strict=True)
-        if not possible
+        for at, action in enumerate(costs.actions)
+        if not (low[:, at] < high[:, at]).any()
     ]
     for notice in notices:
         warnings.warn(notice, InputWarning, stacklevel=4)

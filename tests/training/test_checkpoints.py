@@ -1,5 +1,4 @@
 import io
-from dataclasses import replace
 from pathlib import Path
 from pickle import UnpicklingError
 
@@ -11,7 +10,6 @@ from lightning.pytorch import Callback, seed_everything
 from lightning.pytorch.callbacks import ModelCheckpoint
 
 from csloss import CostDataModule, CostSensitiveMLP, InputError
-from csloss.training.recipes import RECIPES
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "checkpoint_v1"
 
@@ -47,9 +45,7 @@ def test_a_checkpoint_of_format_1_still_gives_its_scores(new_trainer):
 
 
 @pytest.mark.filterwarnings("ignore:Checkpoint directory .* exists and is not empty")
-def test_an_interrupted_fit_resumes_to_the_same_weights(fit, card_data, new_trainer, monkeypatch):
-    # Only the input noise comes from torch's generator, which no checkpoint holds.
-    monkeypatch.setitem(RECIPES, "fast", replace(RECIPES["fast"], input_noise=0.0))
+def test_an_interrupted_fit_resumes_to_the_same_weights(fit, card_data, new_trainer):
     whole, _ = fit(card_data(), new_trainer(max_epochs=4))
 
     def saving(*more):

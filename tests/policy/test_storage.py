@@ -1,0 +1,92 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import csloss
+from csloss import InputError
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "policy_v1"
+
+IN_A_NEW_PROCESS = """
+import json, sys, pandas as pd, csloss
+policy, rows = csloss.load(sys.argv[1]), pd.read_parquet(sys.argv[2])
+one_by_one = [policy.decide_one(row)["action"] for row in rows.to_dict("records")]
+heavy = {"torch", "lightning", "sklearn"} & set(sys.modules)
+print(json.dumps([policy.decide(rows)["action"].tolist(), one_by_one, list(heavy)]))
+"""
+
+# The process dies, with no clean-up, in place of its nth rename.
+KILLED_WHILE_SAVING = """
+import itertools, os, sys, csloss, csloss.report.page
+csloss.report.page.page = lambda evidence: "new"
+policy, calls, rename = csloss.load(sys.argv[1]), itertools.count(), os.replace
+os.replace = lambda *paths: os._exit(9) if next(calls) == int(sys.argv[3]) else rename(*paths)
+policy.save(sys.argv[2], overwrite=True)
+"""
+
+
+def python(code, *args):
+    return subprocess.run([sys.executable, "-c", code, *map(str, args)], capture_output=True)
+
+
+@pytest.mark.parametrize("name", ["policy", "cost_policy"])
+def test_a_new_process_decides_alike_with_no_training_library(name, new_cards, tmp_path, request):
+    policy = request.getfixturevalue(name)
+    new_cards.to_parquet(tmp_path / "new.parquet")
+    ran = python(IN_A_NEW_PROCESS, policy.save(tmp_path / "model"), tmp_path / "new.parquet")
+    actions = policy.decide(new_cards)["action"].tolist()
+    assert json.loads(ran.stdout) == [actions, actions, []]
+
+
+@pytest.mark.parametrize("name", ["blend", "cost"])
+def test_a_format_1_policy_opens_whole(name, tmp_path):
+    policy, rows = csloss.load(FIXTURE / name), FIXTURE / "rows.csv"
+    stored = pd.read_csv(FIXTURE / f"{name}.csv")
+    decided = policy.decide(rows).reset_index(drop=True)
+    pd.testing.assert_frame_equal(decided, stored, rtol=1e-4, atol=1e-5)
+    assert csloss.monitor(policy, rows)["labelled_rows"] == len(stored)
+    assert csloss.load(policy.save(tmp_path / "again")).evidence == policy.evidence
+
+
+@pytest.mark.parametrize("renames", [0, 1])
+def test_a_kill_while_saving_leaves_the_old_policy(saved_policy, tmp_path, renames):
+    old = shutil.copytree(saved_policy, tmp_path / "old")
+    assert python(KILLED_WHILE_SAVING, FIXTURE / "blend", old, renames).returncode == 9
+    assert csloss.load(old).evidence == csloss.load(saved_policy).evidence
+    assert (old / "report.html").read_bytes() == (saved_policy / "report.html").read_bytes()
+
+
+def test_saving_replaces_nothing_unasked(saved_policy, cost_policy, tmp_path):
+    folder = shutil.copytree(saved_policy, tmp_path / "model")
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="--overwrite"):
+        cost_policy.save(folder)
+    with pytest.raises(InputError, match="is a file"):
+        cost_policy.save(folder / "notes.txt", overwrite=True)
+    cost_policy.save(folder, overwrite=True)
+    assert sorted(file.suffix for file in folder.iterdir()) == [".html", ".json", ".onnx", ".txt"]
+    assert csloss.load(folder).evidence == cost_policy.evidence
+
+
+@pytest.mark.parametrize(
+    ("pattern", "harm", "message"),
+    [
+        ("*.json", lambda data: data[:500], "damaged"),
+        ("*.json", lambda data: b"[]", "damaged"),
+        ("*.json", lambda data: data.replace(b'"3.0"', b'"8.0"'), "changed after saving"),
+        ("*.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "newer csloss"),
+        ("*.json", None, "not a saved policy"),
+        ("*.onnx", lambda data: data[:-9] + b"123456789", "changed after saving"),
+        ("*.onnx", None, "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_policy_is_refused(saved_policy, tmp_path, pattern, harm, message):
+    [file] = shutil.copytree(saved_policy, tmp_path / "model").glob(pattern)
+    file.write_bytes(harm(file.read_bytes())) if harm else file.unlink()
+    with pytest.raises(InputError, match=message):
+        csloss.load(file.parent)

@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from csloss import InputError
+from csloss.tables import sampling, typed_frame
+from csloss.tables.columns import IDENTIFIER, survey
+from csloss.tables.encoding import MAX_LEVELS, Encoder
+from csloss.tables.scaling import Scaler
+from csloss.tables.splits import forward_folds, random_folds
+
+N = 1_000
+Y = np.arange(N) % 10 == 0
+
+
+def test_encoding_by_hand():
+    frame = typed_frame(
+        pd.DataFrame(
+            {
+                "shop": ["Web", " web", "NA"],
+                "size": [1.5, None, 3],
+                "at": pd.to_datetime(["1970-01-05 06:00"] * 3),
+            }
+        )
+    )
+    encoder = Encoder.fit(frame, np.array([True, False, False]))
+    expected = [
+        [size, 4.25, 6, 0, 4.25, web, 1 - web] for size, web in [(1.5, 1), (np.nan, 1), (3, 0)]
+    ]
+    np.testing.assert_array_equal(encoder(frame), expected)
+    assert encoder.count_unseen(frame.assign(shop=["WEB", "new", "new"])) == {"shop": 2}
+
+
+def test_many_levels_give_few_columns():
+    frame = typed_frame(pd.DataFrame({"code": [f"c{n}" for n in range(50_000)]}))
+    assert Encoder.fit(frame, np.arange(50_000) % 2 == 0).width == MAX_LEVELS
+
+
+def test_identifiers_are_left_out_and_measurements_kept():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "n": np.arange(N),
+            "account": rng.integers(10**9, 10**10, N),
+            "customer_id": rng.integers(0, 300, N),
+            "token": [f"t{n}" for n in rng.permutation(N)],
+            "income": rng.lognormal(10, 1, N).round(),
+            "score": rng.random(N),
+            "same": 1,
+        }
+    )
+    features, uses = survey(typed_frame(frame), Y)
+    assert features == ["income", "score"]
+    assert [name for name, use in uses.items() if use == IDENTIFIER] == list(frame)[:4]
+
+
+@pytest.mark.parametrize("unset", [0.0, np.nan])
+def test_a_column_that_gives_away_the_label_is_refused(unset):
+    booked = np.where(Y & (np.arange(N) > 20), np.arange(N) + 0.5, unset)
+    with pytest.raises(InputError, match="`booked` gives away the label"):
+        survey(pd.DataFrame({"booked": booked}), Y)
+
+
+def test_scaling_has_no_unit_and_tames_outliers():
+    x = np.random.default_rng(0).lognormal(0, 3, (N, 1)).astype(np.float32)
+    x[::7] = np.nan
+    scaled = Scaler.fit(x)(x)
+    np.testing.assert_allclose(Scaler.fit(x * 1e4)(x * 1e4), scaled, atol=1e-4)
+    assert np.abs(scaled).max() < 10
+    assert np.array_equal(scaled[:, 1], np.isnan(x[:, 0]))
+
+
+def test_random_folds_test_each_row_once_and_keep_groups_apart():
+    groups = np.random.default_rng(0).integers(0, 200, N)
+    folds = random_folds(Y, 5, np.random.default_rng(0), groups)
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(N))
+    assert not any(set(groups[fold.train]) & set(groups[fold.test]) for fold in folds)
+
+
+def test_forward_folds_learn_only_from_before_the_gap():
+    time = np.random.default_rng(0).integers(0, 100, N)
+    gaps = [time[f.test].min() - time[f.train].max() for f in forward_folds(time, 5, gap=7)]
+    assert gaps == [8] * 5
+
+
+def test_a_bounded_sample_keeps_the_rare_class_and_the_totals(monkeypatch):
+    monkeypatch.setattr(sampling, "MAX_ROWS_PER_CLASS", 200)
+    frame = pd.DataFrame({"row": np.arange(N)})
+
+    def sampled(size):
+        return sampling.bounded_sample(
+            ((frame[at : at + size], Y[at : at + size]) for at in range(0, N, size)), 0
+        )
+
+    rows, y, weight = sampled(64)
+    assert (y.sum(), weight[~y].sum()) == pytest.approx((100, 900))
+    assert (~y).sum() <= 200
+    assert rows.equals(sampled(N)[0])
