@@ -1,9 +1,12 @@
 """Every example in the README, the manual and the notebooks runs as written."""
 
+import io
 import re
 import shlex
 import shutil
+from contextlib import redirect_stdout
 from pathlib import Path
+from string import Template
 
 import nbformat
 import pytest
@@ -19,16 +22,20 @@ BLOCK = re.compile(r"^```(python|sh|toml|yaml)\n(.*?)^```$", re.DOTALL | re.MULT
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-def run_shell(text):
-    for line in text.replace("\\\n", " ").splitlines():
-        match shlex.split(line, comments=True):
-            case ["csloss", *args]:
-                try:
-                    main(args)
-                except SystemExit as ended:
-                    assert not ended.code, line
-            case words:
-                assert not words, f"only csloss commands go in sh blocks; use console for {line}"
+def run_shell(text, variables):
+    """`csloss` commands, in this process to save its start-up. `name=$(...)` keeps the output."""
+    for line in filter(None, text.replace("\\\n", " ").splitlines()):
+        kept = re.fullmatch(r"(\w+)=\$\((.*)\)", line)
+        command = Template(kept[2] if kept else line).substitute(variables)
+        program, *args = shlex.split(command, comments=True)
+        assert program == "csloss", f"this needs a console block: {line}"
+        with redirect_stdout(io.StringIO()) as output:
+            try:
+                main(args)
+            except SystemExit as ended:
+                assert not ended.code, line
+        if kept:
+            variables[kept[1]] = output.getvalue().strip()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -42,7 +49,7 @@ def test_page(page, tmp_path, monkeypatch):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
         elif language == "sh":
-            run_shell(code)
+            run_shell(code, names)
         elif named := re.match(r"# (\S+\.\w+)\n", code):
             Path(named[1]).write_text(code)
 

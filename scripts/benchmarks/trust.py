@@ -7,7 +7,7 @@ from benchmarks.timing import markdown
 
 COSTS = {"cost_fn": "amount", "cost_fp": 3, "cost_tp": 3}
 ROWS_PER_POSITIVE = 72.5
-_POPULATION = 400_000
+_POPULATION = 200_000
 
 
 def coverage(draws, model):

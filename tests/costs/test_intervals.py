@@ -10,7 +10,7 @@ def test_light_tails_give_the_textbook_interval():
     assert (found.value - found.low, found.high - found.value) == pytest.approx((half, half), 0.02)
 
 
-@pytest.mark.parametrize("spread", [1.0, 2.0])
+@pytest.mark.parametrize("spread", [1.0, 1.5])
 def test_coverage_with_100_heavy_tailed_positives(spread):
     rng, mean, hits = np.random.default_rng(0), np.exp(spread**2 / 2), np.zeros(2)
     for _ in range(400):

@@ -133,7 +133,7 @@ def test_new_rows_are_decided_in_any_column_order_and_spelling(fit, card_data, c
     model, _ = fit(card_data(), loss="bce")
     for name in ("a.csv", "b.parquet"):
         data = CostDataModule.load_from_checkpoint("model.ckpt", predict_path=name)
-        with pytest.warns(InputWarning, match="2 rows have a `merchant`"):
+        with pytest.warns(InputWarning, match="2 in `merchant`"):
             new_trainer(callbacks=DecisionWriter(f"{name}.csv")).predict(model, data)
     first, second = pd.read_csv("a.csv.csv"), pd.read_csv("b.parquet.csv")
     assert list(first) == ["tx", "action", "proba"] and first.tx.tolist() == new.tx.tolist()
