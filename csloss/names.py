@@ -31,8 +31,8 @@ def match_name(name: object, names: Iterable[Any]) -> Any | None:
     names = list(names)
     if name in names:
         return names[names.index(name)]
-    key = name_key(name)
-    matches = [other for other in names if name_key(other) == key]
+    key = name_key(str(name).replace("_", " "))
+    matches = [other for other in names if name_key(str(other).replace("_", " ")) == key]
     if len(matches) > 1:
         raise InputError(f"`{name}` could be `{matches[0]}` or `{matches[1]}`; rename one")
     return matches[0] if matches else None

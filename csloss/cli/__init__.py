@@ -1,5 +1,6 @@
 """The `csloss` command: one file a command, each importing its heavy libraries only when run."""
 
+import io
 import os
 import signal
 import sys
@@ -14,6 +15,8 @@ USER_ERROR = 2
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command. A user's error ends it with one message and no traceback."""
     args = list(sys.argv[1:] if args is None else args)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # As files are, whatever the locale.
     # As an exception, a scheduler's stop also clears away half-written output.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

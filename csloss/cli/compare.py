@@ -33,6 +33,7 @@ def compare(
     positive: o.Positive = None,
     id: o.Id = None,
     exclude: o.Exclude = None,
+    include: o.Include = None,
     weight: o.Weight = None,
     costs: o.Costs = None,
     set_: o.Set = None,

@@ -29,12 +29,15 @@ Target = Annotated[str | None, _column("The outcome, with two classes.")]
 Positive = Annotated[str | None, _text("Columns", "LABEL", "The positive class, such as fraud.")]
 Id = Annotated[str | None, _column("Identifies a row; copied to the decisions.")]
 Exclude = Annotated[list[str] | None, _column("Not to be learned from. Repeat, or use commas.")]
+Include = Annotated[
+    list[str] | None, _column("Learn from it, though it looks like an id or a leak.")
+]
 Weight = Annotated[str | None, _column("How many rows each row stands for.")]
 Time = Annotated[str | None, _column("Validate forward in this time.")]
 Day = Annotated[str | None, _column("The dates for a capacity by day.")]
 Gap = Annotated[str | None, _text("Columns", "SPAN", "How late labels arrive, such as 30d.")]
 Group = Annotated[str | None, _column("Keep each of its values on one side of a split.")]
-Incumbent = Annotated[str | None, _column("Your present decisions or score, to compare with.")]
+Incumbent = Annotated[str | None, _column("Your present score, or yes for an alert.")]
 
 CostFn = Annotated[str | None, _cost("a missed positive")]
 CostFp = Annotated[str | None, _cost("a false alarm")]
@@ -67,6 +70,8 @@ def assignments(option: str, given: Iterable[str] | None) -> dict[str, str]:
         name, _, value = (part.strip() for part in text.partition("="))
         if not name or not value:
             raise InputError(f"{option} takes NAME=VALUE; got {text!r}")
+        if name in found:
+            raise InputError(f"{option} gives `{name}` twice")
         found[name] = value
     return found
 

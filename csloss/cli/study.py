@@ -13,12 +13,22 @@ from csloss.cli.options import assignments, read_options
 from csloss.costs.cells import COST_NAMES
 from csloss.datasets.cards import fetch_creditcard, simulate_cards
 from csloss.errors import InputError
-from csloss.names import match_name
 from csloss.report import text
-from csloss.tables.problem import Source
 from csloss.workflows.preview import Watcher
 
-_AS_GIVEN = ("target", "costs", "positive", "id", "weight", "time", "gap", "group", *COST_NAMES)
+_AS_GIVEN = (
+    "target",
+    "costs",
+    "positive",
+    "id",
+    "exclude",
+    "include",
+    "weight",
+    "time",
+    "gap",
+    "group",
+    *COST_NAMES,
+)
 _SETTINGS = ("recipe", "folds", "seed", "device")
 _ALERT_COST = 3
 
@@ -29,14 +39,8 @@ def study_arguments(params: dict[str, Any]) -> dict[str, Any]:
     arguments |= {"parameters": assignments("--set", params["set_"]), "read": read_options(params)}
     given = {name: value for name, value in arguments.items() if value is not None}
     arguments = _table(params["data"], has_cost_file="costs" in given) | given
-    names = Source.of(arguments["data"], arguments["read"]).names()
     if "target" not in arguments:
         raise InputError("name the column of outcomes with --target")
-    arguments["exclude"] = [
-        name
-        for listed in params["exclude"] or ()
-        for name in ([listed] if match_name(listed, names) else listed.split(","))
-    ]
     return arguments
 
 

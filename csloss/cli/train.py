@@ -24,6 +24,7 @@ def train(
     positive: o.Positive = None,
     id: o.Id = None,
     exclude: o.Exclude = None,
+    include: o.Include = None,
     weight: o.Weight = None,
     time: o.Time = None,
     gap: o.Gap = None,

@@ -1,8 +1,7 @@
 """Capacity: of the rows worth an action, keep those that gain most over their next best action."""
 
-import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -11,7 +10,9 @@ import numpy as np
 from csloss.errors import InputError
 from csloss.names import find_name
 
-_LIMIT = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(%|/\s*day)?\s*", re.IGNORECASE)
+_LIMIT = re.compile(r"\s*(\d+(?:\.\d+(?=\s*%))?)\s*(%|/\s*day)?\s*", re.IGNORECASE)
+_MOST_ROUNDS = 30
+NEEDS_DATES = "a capacity by day needs --time, a column of dates such as 2026-01-31"
 Capacity = Mapping[str, int | str]
 
 
@@ -26,22 +27,28 @@ class Limit:
     @classmethod
     def parse_all(cls, capacity: Capacity | None, actions: list[str]) -> list[Self]:
         """From `{"review": 100}`, `{"review": "100/day"}` or `{"review": "2%"}`."""
+        if capacity is not None and not isinstance(capacity, Mapping):
+            raise InputError(f"capacity must name an action, as {{{actions[1]!r}: 100}} does")
         limits = []
         for name, limit in (capacity or {}).items():
             parts = _LIMIT.fullmatch(str(limit))
-            if not parts or (parts[2] != "%" and float(parts[1]) % 1):
+            if not parts:
                 raise InputError(f"a capacity is like 100, 100/day or 2%; got {name}={limit}")
             unit = {None: "table", "%": "percent"}.get(parts[2], "day")
             limits.append(
                 cls(actions.index(find_name(name, actions, "action")), float(parts[1]), unit)
             )
-        if len({limit.action for limit in limits}) >= len(actions):
-            raise InputError("one action must have no capacity, to take the remaining rows")
+        require_a_free_action({limit.action for limit in limits}, len(actions))
         return limits
 
     def rows(self, n_rows: float) -> float:
         """How many rows of a window that holds `n_rows` may get the action."""
-        return math.floor(self.size * n_rows / 100 + 1e-9) if self.unit == "percent" else self.size
+        return self.size * n_rows / 100 if self.unit == "percent" else self.size
+
+
+def require_a_free_action(limited: set[int], n_actions: int) -> None:
+    if len(limited) >= n_actions:
+        raise InputError("one action must have no capacity, to take the remaining rows")
 
 
 def gains(expected: np.ndarray, action: int) -> np.ndarray:
@@ -49,34 +56,37 @@ def gains(expected: np.ndarray, action: int) -> np.ndarray:
     return np.delete(expected, action, axis=1).min(axis=1) - expected[:, action]
 
 
-def allow_only(expected: np.ndarray, action: int, allowed: np.ndarray) -> np.ndarray:
-    """`expected` with the action priced out of the rows that are not `allowed` it."""
-    expected = expected.copy()
-    expected[~allowed, action] = np.inf
-    return expected
-
-
-def apply_cutoffs(expected: np.ndarray, cutoffs: Mapping[int, float]) -> np.ndarray:
-    """Keep each limited action for the rows that gain more than its cut-off."""
-    for action, cutoff in cutoffs.items():
-        expected = allow_only(expected, action, gains(expected, action) > cutoff)
-    return expected
+def apply_cutoffs(costs: np.ndarray, cutoffs: Mapping[int, float]) -> np.ndarray:
+    """Charge each limited action its cut-off, so that only rows that gain more will take it."""
+    if not cutoffs:
+        return costs
+    return costs + np.array([cutoffs.get(action, 0.0) for action in range(costs.shape[-1])])
 
 
 def average_cutoffs(
-    expected: np.ndarray, weight: np.ndarray, limits: Iterable[Limit]
+    expected: np.ndarray, weight: np.ndarray, limits: Sequence[Limit]
 ) -> dict[int, float]:
-    """The cut-offs at which these weighted rows, as one window, meet each limit."""
-    cutoffs: dict[int, float] = {}
-    for limit in limits:
-        gain = gains(apply_cutoffs(expected, cutoffs), limit.action)
-        order = np.argsort(-gain, kind="stable")
-        room = limit.rows(weight.sum())
-        first_out = np.searchsorted(weight[order].cumsum(), room, side="right")
-        cutoffs[limit.action] = (
-            max(float(gain[order[first_out]]), 0) if first_out < len(gain) else 0
-        )
+    """The cut-offs at which these weighted rows, as one window, meet each limit.
+
+    One action's overflow can fill another, so the cut-offs rise in turns until they settle.
+    """
+    cutoffs = {limit.action: 0.0 for limit in limits}
+    for _ in range(_MOST_ROUNDS if len(limits) > 1 else 1):
+        before = dict(cutoffs)
+        for limit in limits:
+            gain = gains(apply_cutoffs(expected, cutoffs | {limit.action: 0}), limit.action)
+            cutoffs[limit.action] = _cutoff(gain, weight, limit.rows(weight.sum()))
+        if cutoffs == before:
+            break
     return cutoffs
+
+
+def _cutoff(gain: np.ndarray, weight: np.ndarray, room: float) -> float:
+    """Just above the gain of the first row that has no room. Rows that tie with it stay out too."""
+    worth = np.flatnonzero(gain > 0)
+    order = worth[np.argsort(-gain[worth])]
+    first_out = np.searchsorted(weight[order].cumsum(), room * (1 + 1e-9), side="right")
+    return float(gain[order[first_out]]) * (1 + 1e-6) if first_out < len(order) else 0.0
 
 
 @dataclass
@@ -100,9 +110,19 @@ class Shortlist:
         kept = np.sort(order[place < self.size])
         self.rows, self._gains, self._windows = rows[kept], gain[kept], window[kept]
 
-    def apply(self, expected: np.ndarray, first_row: int) -> np.ndarray:
-        """A batch's expected costs, with the action left only to the rows on the list."""
-        start, stop = np.searchsorted(self.rows, [first_row, first_row + len(expected)])
+    def apply(
+        self, expected: np.ndarray, first_row: int, windows: np.ndarray | None = None
+    ) -> np.ndarray:
+        """A batch's expected costs, with the action left only to the rows on the list.
+
+        Given the rows' `windows`, it is also left to all rows of a window that still has room.
+        """
         allowed = np.zeros(len(expected), dtype=bool)
+        if windows is not None and self.size:
+            listed, counts = np.unique(self._windows, return_counts=True)
+            allowed = ~np.isin(windows, listed[counts >= self.size])
+        start, stop = np.searchsorted(self.rows, [first_row, first_row + len(expected)])
         allowed[self.rows[start:stop] - first_row] = True
-        return allow_only(expected, self.action, allowed)
+        expected = expected.copy()
+        expected[~allowed, self.action] = np.inf
+        return expected

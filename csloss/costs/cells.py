@@ -11,6 +11,7 @@ import numpy as np
 from csloss.errors import InputError
 
 DEFAULT_COSTS = {"cost_fn": 1.0, "cost_fp": 1.0, "cost_tp": 0.0, "cost_tn": 0.0}
+MATRIX_OR_FOUR = "give cost_matrix or the four costs, not both"
 COST_NAMES = tuple(DEFAULT_COSTS)
 CELLS = {"cost_fn": (1, 0), "cost_fp": (0, 1), "cost_tp": (1, 1), "cost_tn": (0, 0)}
 

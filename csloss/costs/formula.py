@@ -59,6 +59,11 @@ class Formula:
         if len(self.text) > MAX_CHARACTERS:
             raise InputError(f"a cost formula may have at most {MAX_CHARACTERS:,} characters")
         if match_name(self.text, self._known_columns) is not None:
+            if re.fullmatch(r"[-+]?[\d.]+", self.text.strip()):
+                raise InputError(
+                    f"the cost {self.text} is both a number and a column's name; write "
+                    f"({self.text}) for the number, or `{self.text}` in backticks for the column"
+                )
             return self._name(self.text)
         try:
             tree = ast.parse(_QUOTED_NAME.sub(self._stand_in, self.text).strip(), mode="eval")

@@ -12,6 +12,12 @@ POSITIVE_WORDS = frozenset({"1", "yes", "y", "t"})
 NEGATIVE_WORDS = frozenset({"0", "-1", "no", "n", "f"})
 
 
+def are_yes_or_no(keys: set[str]) -> bool:
+    """Whether these labels all spell yes or no. F beside N does not: it may stand for fraud."""
+    clash = {"0", "-1"} <= keys or bool(keys & {"t", "f"} and keys & {"y", "n"})
+    return keys <= POSITIVE_WORDS | NEGATIVE_WORDS and not clash
+
+
 def are_positive(labels: Iterable[Any], positive: Any, option: str) -> np.ndarray:
     """For each of the distinct `labels`, whether it is the positive class.
 
@@ -19,9 +25,8 @@ def are_positive(labels: Iterable[Any], positive: Any, option: str) -> np.ndarra
     """
     labels = list(labels)
     keys = [label_key(label) for label in labels]
-    plain = set(keys) <= POSITIVE_WORDS | NEGATIVE_WORDS and not {"0", "-1"} <= set(keys)
     wanted = None if positive is None else label_key(positive)
-    if plain and (wanted is None or wanted in POSITIVE_WORDS | NEGATIVE_WORDS):
+    if are_yes_or_no({*keys, wanted or "1"}):
         words = NEGATIVE_WORDS if wanted in NEGATIVE_WORDS else POSITIVE_WORDS
         return np.array([key in words for key in keys], dtype=bool)
     if len(set(keys)) > 2:

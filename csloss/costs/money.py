@@ -21,11 +21,6 @@ def chosen(by_action: np.ndarray, action: np.ndarray) -> np.ndarray:
     return np.take_along_axis(by_action, action.astype(np.intp)[:, None], axis=1)[:, 0]
 
 
-def baseline_action(by_action: np.ndarray) -> int:
-    """The action that costs least when every row gets it."""
-    return int(by_action.sum(axis=0).argmin())
-
-
 def savings(cost: float, baseline: float) -> float:
     """The share of the baseline's cost that was saved."""
     if baseline == 0:

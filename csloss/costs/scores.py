@@ -80,7 +80,7 @@ def _totals(
             )
         )
     elif any(cost is not None for cost in costs):
-        raise InputError("give cost_matrix or the four costs, not both")
+        raise InputError(cells.MATRIX_OR_FOUR)
     else:
         n_classes = np.shape(cost_matrix)[-1] if np.ndim(cost_matrix) else 0
         matrix = cells.checked_matrix(cost_matrix, n_rows, n_classes)

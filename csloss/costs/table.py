@@ -117,7 +117,7 @@ class CostTable:
 
     @staticmethod
     def _checked(cost: Formula, values: Mapping[str, Any], index: Any) -> np.ndarray:
-        return cells.finite_numbers(f"the cost `{cost.text}`", cost(values), index)
+        return cells.finite_numbers(f"the result of the cost `{cost.text}`", cost(values), index)
 
 
 def _two_actions(given: Mapping[str, Cost]) -> dict[str, dict[str, Cost]]:

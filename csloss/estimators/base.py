@@ -148,7 +148,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     def _price(self, X: Any, given: dict[str, Any]) -> RowCosts:
         stated = self.stated_costs()
         if "cost_matrix" in stated and given and "cost_matrix" not in given:
-            raise InputError("give cost_matrix or the four costs, not both")
+            raise InputError(cells.MATRIX_OR_FOUR)
         return price(cells.DEFAULT_COSTS | stated | given, X, self.classes_, self.pos_label)
 
     def _remember(self, costs: RowCosts) -> None:

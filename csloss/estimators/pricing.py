@@ -36,7 +36,7 @@ def named_costs(*costs: Any) -> dict[str, Any]:
     pairs = zip(COST_ARGUMENTS, costs, strict=True)
     named = {name: cost for name, cost in pairs if cost is not None}
     if "cost_matrix" in named and len(named) > 1:
-        raise InputError("give cost_matrix or the four costs, not both")
+        raise InputError(cells.MATRIX_OR_FOUR)
     return named
 
 

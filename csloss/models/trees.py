@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import entropy
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from csloss.errors import InputError
 from csloss.models.threads import one_thread
 from csloss.tables.examples import Examples
 
@@ -38,6 +39,8 @@ def fit_trees(
     weight, shift = train.levelled()
     # scikit-learn cannot bin a column that has no value at all.
     columns = np.flatnonzero(~np.isnan(train.x).all(axis=0))
+    if not columns.size:
+        raise InputError("every column is empty in the rows that one fold learns from")
     model = HistGradientBoostingClassifier(
         learning_rate=0.1,
         max_iter=length or MAX_TREES,

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from csloss.costs.cells import COST_NAMES, DEFAULT_COSTS
+from csloss.costs.cells import COST_NAMES, DEFAULT_COSTS, MATRIX_OR_FOUR
 from csloss.errors import InputError
 
 Cost = float | Tensor
@@ -82,7 +82,7 @@ def row_matrices(
     n_rows, dtype = rows.shape[0], exact_dtype(rows.device)
     if cost_matrix is not None:
         if any(is_given(cost) for cost in given):
-            raise InputError("give cost_matrix or the four costs, not both")
+            raise InputError(MATRIX_OR_FOUR)
         return per_row_matrix(cost_matrix, n_rows, dtype, rows.device)
     fn, fp, tp, tn = (
         cost.to(dtype).expand(n_rows)
@@ -109,7 +109,7 @@ def constant_matrix(cost_matrix: Any, constants: tuple[float, ...] = PLAIN) -> T
     if cost_matrix is None:
         return None
     if constants != PLAIN:
-        raise InputError("give cost_matrix or the four costs, not both")
+        raise InputError(MATRIX_OR_FOUR)
     matrix = torch.as_tensor(cost_matrix, dtype=torch.float64).detach().cpu().clone()
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(

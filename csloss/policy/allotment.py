@@ -1,4 +1,4 @@
-"""Meeting capacities over a whole table, which is read once more for each."""
+"""Meeting capacities over a whole table, which is read again for each."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
@@ -17,25 +17,32 @@ def allotted(
     time: str | None,
 ) -> Iterator[tuple[Scored, np.ndarray, np.ndarray]]:
     """Each batch of `read()` with its expected costs `(N, A)` and actions `(N,)`."""
-    shortlists: list[Shortlist] = []
+    shortlists: dict[Limit, Shortlist] = {}
 
-    def passes() -> Iterator[tuple[Scored, np.ndarray, np.ndarray, int]]:
+    def windows(limit: Limit, scored: Scored) -> np.ndarray:
+        if limit.unit == "day":
+            return day_numbers(scored.frame[time])
+        return np.zeros(len(scored.x), np.int64)
+
+    def passes(final: bool) -> Iterator[tuple[Scored, np.ndarray, np.ndarray, int]]:
         first_row = 0
         for scored in read():
             expected = scorer.expected(scored)
             allowed = apply_cutoffs(expected, cutoffs)
-            for earlier in shortlists:
-                allowed = earlier.apply(allowed, first_row)
+            for limit, rows in shortlists.items():
+                allowed = rows.apply(allowed, first_row, None if final else windows(limit, scored))
             yield scored, expected, allowed, first_row
             first_row += len(expected)
 
-    for limit in limits:
-        n_rows = sum(len(scored.x) for scored in read()) if limit.unit == "percent" else 0
-        shortlist = Shortlist(limit.action, int(limit.rows(n_rows)))
-        for scored, _, allowed, first_row in passes():
-            one_window = np.zeros(len(allowed), np.int64)
-            windows = day_numbers(scored.frame[time]) if limit.unit == "day" else one_window
-            shortlist.offer(allowed, first_row, windows)
-        shortlists.append(shortlist)
-    for scored, expected, allowed, _ in passes():
+    by_share = any(limit.unit == "percent" for limit in limits)
+    n_rows = sum(len(scored.x) for scored in read()) if by_share else 0
+    in_order = sorted(limits, key=lambda limit: -limit.action)
+    # With several limits, a second round lets one action's overflow compete for another.
+    for limit in in_order * min(len(limits), 2):
+        shortlists.pop(limit, None)
+        shortlist = Shortlist(limit.action, int(limit.rows(n_rows) + 1e-9))
+        for scored, _, allowed, first_row in passes(final=False):
+            shortlist.offer(allowed, first_row, windows(limit, scored))
+        shortlists[limit] = shortlist
+    for scored, expected, allowed, _ in passes(final=True):
         yield scored, expected, allowed.argmin(axis=1)

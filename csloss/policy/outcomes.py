@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from csloss.costs.cells import checked_weights
 from csloss.costs.labels import are_positive
 from csloss.errors import InputError
 from csloss.names import quoted
@@ -25,3 +26,10 @@ def known_outcomes(column: pd.Series, labels: Mapping[str, str]) -> tuple[np.nda
             ) from None
     known = codes >= 0
     return known, np.array(flags, dtype=bool)[codes[known]]
+
+
+def row_weights(frame: pd.DataFrame, name: str | None) -> np.ndarray:
+    """Training's weight column if these rows have it; else each row stands for itself."""
+    if name not in frame:
+        return np.ones(len(frame))
+    return checked_weights(f"the weight `{name}`", frame[name], len(frame), frame.index)

@@ -1,7 +1,6 @@
 """A model with its columns, encoding and cost formulas: all that a decision needs."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -11,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from csloss.costs.capacity import Capacity, Limit, apply_cutoffs
+from csloss.costs.capacity import NEEDS_DATES, Capacity, Limit, apply_cutoffs, require_a_free_action
 from csloss.costs.decision import expected_cost, sigmoid
 from csloss.costs.table import Cost, CostTable
 from csloss.errors import InputError
@@ -22,13 +21,15 @@ from csloss.policy.allotment import allotted
 from csloss.policy.model import Model
 from csloss.policy.reasons import CANDIDATES, reasons
 from csloss.policy.scoring import Scored, Scorer, action_values
+from csloss.policy.strange import StrangeRows
 from csloss.report import text
 from csloss.tables import Kind, ReadOptions
-from csloss.tables.encoding import Encoder, warn_of_unseen
-from csloss.tables.problem import Source
+from csloss.tables.encoding import Encoder
+from csloss.tables.user_table import UserTable
 
 Table: TypeAlias = pd.DataFrame | PathLike
-_SAVED = ("target", "labels", "id", "time", "cutoffs", "typical", "reference", "evidence")
+_ROLES = ("target", "id", "time", "weight", "group")
+_SAVED = (*_ROLES, "labels", "cutoffs", "typical", "reference", "evidence")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,9 +41,11 @@ class Policy:
 
     scorer: Scorer
     target: str
-    labels: dict[str, str]
     id: str | None
     time: str | None
+    weight: str | None
+    group: str | None
+    labels: dict[str, str]
     cutoffs: dict[str, float | None]  # The gain that an action must beat; None once costs change.
     typical: list[float]  # An ordinary encoded row, which reasons compare with.
     reference: dict[str, Any]  # The training rows' distributions, for monitoring.
@@ -82,17 +85,17 @@ class Policy:
             reasons: Add a `reason` for each row that does not take the first action.
             read: How to read a file that cannot say for itself.
         """
-        source = Source.of(data, read)
+        source = UserTable.of(data, read)
         names = source.names()
         id = find_name(id, names) if id else self.id and match_name(self.id, names)
         extra = {id: source.kind_to_copy(id)} if id else {}
-        unseen: Counter[str] = Counter()
+        strange = StrangeRows(self.scorer.encoder, self.reference["columns"])
         for scored, expected, action in self.decided(source, capacity, time, extra):
-            unseen.update(self.scorer.encoder.count_unseen(scored.frame))
+            strange.add(scored.frame)
             columns = self._columns(scored, expected, action, reasons)
             copied = {f"{id}_" if id in columns else id: scored.frame[id].array} if id else {}
             yield pd.DataFrame(copied | columns, index=scored.frame.index, copy=False)
-        warn_of_unseen(unseen)
+        strange.warn()
 
     def decide_one(self, row: Mapping[str, Any], reason: bool = False) -> dict[str, Any]:
         """One row's decision, with `decide`'s keys. `unseen` lists any new categories' columns."""
@@ -114,7 +117,7 @@ class Policy:
 
     def decided(
         self,
-        source: Source,
+        source: UserTable,
         capacity: Capacity | None = None,
         time: str | None = None,
         extra: Mapping[str, Kind] = {},
@@ -124,17 +127,29 @@ class Policy:
             self._require_probability("a capacity")
         limits = Limit.parse_all(capacity, self.actions)
         if any(limit.unit == "day" for limit in limits):
-            time = self._day_column(time, source)
+            time = time or self.time
+            time = time and (match_name(time, self.columns) or find_name(time, source.names()))
+            if not time or self.scorer.kinds.get(time, "date") != "date":
+                raise InputError(NEEDS_DATES)
             extra = {**extra, time: "date"}
         read: Any = partial(self.scorer.batches, source, extra)
         if limits and isinstance(source.data, pd.DataFrame):
             read = list(read()).__iter__  # In memory already, so scored only once.
         return allotted(self.scorer, read, limits, self._cutoffs(limits), time)
 
+    def outcome_columns(self, source: UserTable) -> dict[str, Kind]:
+        """Those of training's target, weight and group that a table has."""
+        roles: list[tuple[str | None, Kind]]
+        roles = [(self.target, "text"), (self.weight, "number"), (self.group, "text")]
+        names = source.names()
+        return {name: kind for name, kind in roles if name and match_name(name, names)}
+
     def with_costs(self, /, **changes: Cost) -> Self:
         """The same model under new parameters, or with two actions a new `cost_fn` and so on."""
         self._require_probability("new costs")
-        costs = self.scorer.costs.changed(changes, self.scorer.encoder.numbers)
+        known = (name for name in self.evidence["columns"] if name != self.target)
+        numbers = [name for name in known if self.scorer.kinds.get(name, "number") == "number"]
+        costs = self.scorer.costs.changed(changes, numbers)
         note = ", ".join(f"{name} = {value}" for name, value in changes.items())
         return replace(
             self,
@@ -147,6 +162,7 @@ class Policy:
         """Write the policy and its report, by default to a new numbered folder under `runs`."""
         from csloss.report.page import page
 
+        self._cutoffs([])  # A policy that cannot decide by itself is not saved.
         folder = numbered_folder(storage.RUNS) if folder is None else Path(folder).expanduser()
         storage.check_folder(folder, overwrite)
         content = {
@@ -186,7 +202,7 @@ class Policy:
         return columns
 
     def _reason_of_one(self, row: Mapping[str, Any]) -> str | None:
-        [decided] = self.decided(Source.of(pd.DataFrame([dict(row)])))
+        [decided] = self.decided(UserTable.of(pd.DataFrame([dict(row)])))
         return self._columns(*decided, explained=True)["reason"][0]
 
     def _cutoffs(self, limits: list[Limit]) -> dict[int, float]:
@@ -201,17 +217,8 @@ class Policy:
                     f"again (--capacity {name}=N), or train with the new costs"
                 )
             cutoffs[action] = cutoff
-        if len(limited) + len(cutoffs) >= len(self.actions):
-            raise InputError("one action must have no capacity, to take the remaining rows")
+        require_a_free_action(limited | cutoffs.keys(), len(self.actions))
         return cutoffs
-
-    def _day_column(self, asked: str | None, source: Source) -> str:
-        dates = self.scorer.encoder.dates
-        time = asked or self.time or (dates[0] if len(dates) == 1 else None)
-        name = time and (match_name(time, self.columns) or find_name(time, source.names()))
-        if not name or self.scorer.kinds.get(name, "date") != "date":
-            raise InputError("a capacity by day needs a column of dates; name it with --time")
-        return name
 
     def _require_probability(self, wish: str) -> None:
         if self.scorer.cost_trained:
@@ -231,6 +238,6 @@ def load(folder: PathLike) -> Policy:
     try:
         encoder, costs = Encoder(**content["encoder"]), CostTable(**content["costs"])
         scorer = Scorer(encoder, Model(graph), costs, content["cost_trained"])
-        return Policy(scorer, *(content[name] for name in _SAVED))
+        return Policy(scorer, **{name: content[name] for name in _SAVED})
     except Exception as error:  # ONNX Runtime's errors share no narrower class.
         raise storage.damaged(folder, str(error).partition("\n")[0]) from error

@@ -64,6 +64,11 @@ def _sums(scorer: Scorer, scored: Scored, action: np.ndarray) -> list[str]:
     return [
         f"at {risk:.3g}% risk, {names[0]} is expected to cost {costs[0]:,.2f} "
         f"and {names[taken]} {costs[taken]:,.2f}"
+        + (
+            f" ({names[costs.index(min(costs))]} is at capacity)"
+            if min(costs) < costs[taken]
+            else ""
+        )
         for risk, costs, taken in zip(*(part.tolist() for part in rows), strict=True)
     ]
 

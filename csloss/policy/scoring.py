@@ -16,7 +16,7 @@ from csloss.names import find_name
 from csloss.policy.model import Model
 from csloss.tables import Kind, typed_value
 from csloss.tables.encoding import FLOAT32_MAX, Encoder
-from csloss.tables.problem import Source
+from csloss.tables.user_table import UserTable
 
 
 class Scored(NamedTuple):
@@ -40,7 +40,7 @@ class Scorer:
         """Every column that a decision needs."""
         return self.encoder.kinds | dict.fromkeys(self.costs.columns, "number")
 
-    def batches(self, source: Source, extra: Mapping[str, Kind] = {}) -> Iterator[Scored]:
+    def batches(self, source: UserTable, extra: Mapping[str, Kind] = {}) -> Iterator[Scored]:
         """The frames hold the `extra` columns too."""
         kinds = {**extra, **self.kinds}
         for frame in source.batches(list(kinds), kinds):

@@ -6,9 +6,11 @@ Replacing `policy.json` is the one step that changes which policy a folder holds
 import hashlib
 import json
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from csloss import __version__
 from csloss.errors import InputError
 from csloss.files import PathLike, atomic_path, check_output, plain_json
 
@@ -35,7 +37,12 @@ def check_folder(folder: PathLike, overwrite: bool, *inputs: PathLike | None) ->
 def write(folder: PathLike, content: dict[str, Any], graph: bytes, page: str) -> None:
     folder = Path(folder)
     content = plain_json(content | {"model_sha256": _checksum(graph)})
-    manifest = {"format": FORMAT, "sha256": _content_checksum(content), "policy": content}
+    manifest = {
+        "format": FORMAT,
+        "saved": {"csloss": __version__, "at": datetime.now(UTC).isoformat(timespec="seconds")},
+        "sha256": _content_checksum(content),
+        "policy": content,
+    }
     # In the order that they take effect.
     files = {
         _model_file(content): graph,
@@ -55,6 +62,7 @@ def write(folder: PathLike, content: dict[str, Any], graph: bytes, page: str) ->
 def read(folder: PathLike) -> tuple[dict[str, Any], bytes]:
     """The content and the ONNX graph, both as they were saved."""
     folder = Path(folder).expanduser()
+    folder = folder.parent if folder.name == MANIFEST else folder
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a saved policy: it has no {MANIFEST}")
     try:

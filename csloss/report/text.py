@@ -5,6 +5,7 @@ import re
 import textwrap
 from typing import Any
 
+from csloss.names import quoted
 from csloss.report import tables, words
 from csloss.report.tables import Table
 from csloss.report.words import Evidence
@@ -47,7 +48,8 @@ def comparison(evidence: Evidence) -> str:
 def monitoring(result: dict[str, Any]) -> str:
     state = f"ALARM: {'; '.join(result['alarms'])}." if result["alarms"] else "No alarm."
     counts = f"{result['rows']:,} rows, {result['labelled_rows']:,} with labels."
-    return _joined(f"{state} {counts}", tables.monitoring(result))
+    clocks = result["not_watched"] and f"Not watched, as times: {quoted(result['not_watched'])}."
+    return _joined(f"{state} {counts}", tables.monitoring(result), clocks)
 
 
 def what_if(result: dict[str, Any]) -> str:

@@ -58,10 +58,19 @@ def cautions(evidence: Evidence) -> list[str]:
         f"Costs were changed after training ({change}). These figures are for the original costs."
         for change in evidence["changes"]
     ]
-    capacities = [
-        f"`{action}` has a cut-off that meets a capacity of {limit} on average; the figures "
-        "include it."
-        for action, limit in evidence["capacity"].items()
-    ]
+    capacities = [_capacity(found) for found in evidence["capacity"]]
     notices = [f"{notice[0].upper()}{notice[1:]}." for notice in evidence["notices"]]
     return [*changes, *filter(None, [evidence["caution"]]), *capacities, *notices]
+
+
+def _capacity(found: dict[str, Any]) -> str:
+    text = (
+        f"`{found['action']}` is held to {found['limit']} on average by a cut-off, which used "
+        f"{found['used']:.0%} of that capacity on the tested rows. The baseline keeps to it too."
+    )
+    if found["binds"] and found["used"] < 0.8:
+        text += (
+            " Many rows tie at the cut-off and all stay out, so these figures may not hold; "
+            "give the capacity when deciding, which fills it."
+        )
+    return text

@@ -49,7 +49,7 @@ def as_cells(raw: Raw) -> np.ndarray | Text:
         case "number":
             return raw.to_numpy(zero_copy_only=False)
         case "date":
-            return _wall_clock(raw).to_numpy(zero_copy_only=False)
+            return raw.cast(pa.timestamp("us"), safe=False).to_numpy(zero_copy_only=False)
     return Text(as_strings(raw))
 
 
@@ -102,18 +102,17 @@ def as_mask(flags: pa.Array) -> np.ndarray:
     return flags.fill_null(False).to_numpy(zero_copy_only=False)
 
 
+def without_zone(time: datetime.datetime) -> datetime.datetime:
+    """In UTC if it has a zone, so that one instant is one value however it is written."""
+    return time if time.tzinfo is None else time.astimezone(datetime.UTC).replace(tzinfo=None)
+
+
 def _trimmed(strings: pa.Array) -> pa.Array:
     # As signed bytes, spaces and all that is not ASCII are at most 32.
     if np.frombuffer(string_bytes(strings), np.int8).min(initial=127) <= ord(" "):
         strings = pc.utf8_trim_whitespace(strings)
     empty = pc.equal(strings, _EMPTY)
     return pc.if_else(empty, NO_TEXT, strings) if empty.true_count else strings
-
-
-def _wall_clock(dates: pa.Array) -> pa.Array:
-    if getattr(dates.type, "tz", None):
-        dates = pc.local_timestamp(dates)
-    return dates.cast(pa.timestamp("us"), safe=False)
 
 
 def _floats_as_strings(floats: pa.Array) -> pa.Array:
@@ -151,5 +150,5 @@ def _spelled(value: Any) -> str | None:
     if is_blank(value):
         return None
     if isinstance(value, datetime.datetime):
-        return str(value.replace(tzinfo=None)).removesuffix(" 00:00:00")
+        return str(without_zone(value)).removesuffix(" 00:00:00")
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -6,25 +6,39 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from csloss.costs.leaks import refuse_leak
+from csloss.costs.leaks import refuse_leak, refuse_telling_levels
 from csloss.errors import InputError
 from csloss.tables import kind_of
 from csloss.tables.encoding import MAX_LEVELS, level_codes, seconds_of
 
-_ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|index)([\W_]|$)|^unnamed)|[a-z](Id|ID)$")
-IDENTIFIER = "left out: looks like an identifier"
+_ID_WORD = re.compile(
+    r"(?i:^(id|uuid|guid)([\W_]|$)|(^|[\W_])(id|uuid|guid|key)$|^index$|^unnamed)|[a-z](Id|ID)$"
+)
+_CLOCK_WORD = re.compile(
+    r"time|date|stamp|step|second|hour|day|week|month|year|period|^(ts|t)$|dt$"
+)
+IDENTIFIER = "left out: looks like an identifier (see --include)"
 _FEW_ROWS = 50  # Among fewer, even measurements are often all distinct.
 _HEAD = 2_000
 
 
 def survey(
-    frame: pd.DataFrame, y: np.ndarray, measures: Collection[str] = ()
+    frame: pd.DataFrame,
+    y: np.ndarray,
+    measures: Collection[str] = (),
+    trusted: Collection[str] = (),
 ) -> tuple[list[str], dict[str, str]]:
-    """The columns to learn from, and what is done with each. `measures` are no identifiers."""
-    features, uses = [], {}
+    """The columns to learn from, and what is done with each.
+
+    `measures` are no identifiers. `trusted` columns are neither identifiers nor leaks.
+    """
+    features, uses, measures = [], {}, {*measures, *trusted}
     for name, column in frame.items():
         kind, values = kind_of(column), as_numbers(column)
-        refuse_leak(f"the column `{name}`", values, y)
+        if name not in trusted:
+            refuse_leak(f"the column `{name}`", values, y)
+            if kind == "text":
+                refuse_telling_levels(f"the column `{name}`", np.nan_to_num(values).astype(int), y)
         if _is_constant(values):
             uses[name] = "left out: the same in every row"
         elif name not in measures and kind != "date" and _is_identifier(name, kind, values):
@@ -45,10 +59,10 @@ def as_numbers(column: pd.Series) -> np.ndarray:
     return seconds_of(column) if kind == "date" else column.to_numpy()
 
 
-def runs_with_rows(column: pd.Series) -> bool:
-    """Whether it rises or falls through the table as a clock does."""
-    in_order = column.is_monotonic_increasing or column.is_monotonic_decreasing
-    return kind_of(column) == "number" and in_order
+def is_clock(column: pd.Series) -> bool:
+    """Whether it is named like a time, and rises or falls through the table as one."""
+    named = _CLOCK_WORD.search(str(column.name).lower())
+    return bool(named) and (column.is_monotonic_increasing or column.is_monotonic_decreasing)
 
 
 def _is_constant(values: np.ndarray) -> bool:
@@ -70,7 +84,7 @@ def _is_identifier(name: str, kind: str, values: np.ndarray) -> bool:
         return False
     low, high, steps = float(known.min()), float(known.max()), np.diff(known.astype(np.float64))
     counts_rows = high - low < 10 * len(known) or (steps > 0).all() or (steps < 0).all()
-    fixed_length = low >= 10_000 and len(str(int(low))) == len(str(int(high)))
+    fixed_length = low >= 10_000_000 and len(str(int(low))) == len(str(int(high)))
     return bool(counts_rows or fixed_length)
 
 

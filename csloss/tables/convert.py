@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from csloss.errors import InputError
 from csloss.names import quoted
-from csloss.tables.cells import Text, as_cells, as_mask, as_strings
+from csloss.tables.cells import Text, as_cells, as_mask, as_strings, string_bytes
 from csloss.tables.date_text import looks_like_date, needs_order, parse_dates
 from csloss.tables.number_text import (
     currencies,
@@ -72,6 +72,11 @@ class Converter:
             fault = "may have a decimal or a thousands mark; pass --decimal '.' or --decimal ','"
             if unsure.any():
                 self._refuse(rows, unsure, fault, strings)
+        if b"%" in string_bytes(strings):
+            # Beside 5%, a plain 7 may be 7% or 700%. A plain 0.07 is taken at its word.
+            unsigned = ~as_mask(pc.match_substring(strings, "%")) & (np.abs(values) > 1)
+            if unsigned.any():
+                self._refuse(rows, unsigned, "has no % where other cells do; add it", strings)
         if len(signs := currencies(strings)) > 1:
             raise InputError(f"column `{self.name}` mixes {quoted(signs)}; use one currency")
         return values

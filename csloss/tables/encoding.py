@@ -1,20 +1,23 @@
 """From typed columns to numbers: numbers as they are, dates in parts, categories one-hot."""
 
 import warnings
+import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from csloss.costs.labels import NEGATIVE_WORDS, POSITIVE_WORDS, are_yes_or_no
 from csloss.errors import InputError, InputWarning
-from csloss.names import label_key
+from csloss.names import label_key, name_key
 from csloss.tables import Kind, kind_of
 
 MAX_LEVELS = 64
-MAX_REMEMBERED_LEVELS = 20_000
+_MAX_REMEMBERED_LEVELS = 20_000
+_RARE, _UNSEEN = -1, -2
 MISSING_LEVEL = ""
 _DAY = 86_400
 FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -35,10 +38,14 @@ def seconds_of(dates: pd.Series) -> np.ndarray:
     return np.where(np.isnat(stamps), np.nan, stamps.astype(np.int64))
 
 
+def require_times(column: pd.Series) -> None:
+    if (missing := column.isna().to_numpy()).any():
+        raise InputError(f"the time `{column.name}` is missing in row {column.index[missing][0]}")
+
+
 def day_numbers(dates: pd.Series) -> np.ndarray:
     """Days since 1970, of a column in which none may be missing."""
-    if (missing := dates.isna().to_numpy()).any():
-        raise InputError(f"the time `{dates.name}` is missing in row {dates.index[missing][0]}")
+    require_times(dates)
     return dates.to_numpy().astype("datetime64[D]").astype(np.int64)
 
 
@@ -54,30 +61,29 @@ def level_codes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
 class Encoder:
     """Gives `(N, width)` float32 with NaN for missing numbers: numbers, then dates, then levels.
 
-    `levels` holds each category's levels, the most useful first. The first `MAX_LEVELS` get a
-    column; rarer and unseen ones get none.
+    Each of a category's `levels` gets a column. Its `rare` ones get none, and are remembered by
+    checksum alone, to be told from unseen ones; None stands for too many to remember.
     """
 
     numbers: list[str]
     dates: list[str]
     levels: dict[str, list[str]]
+    rare: dict[str, list[int] | None] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, y: np.ndarray, rows: Any = slice(None)) -> Self:
-        """Learn from these `rows` alone."""
-        kinds = {name: kind_of(column) for name, column in frame.items()}
+    def fit(cls, frame: pd.DataFrame, y: np.ndarray) -> Self:
+        # By name, so that the order of a file's columns changes no result.
+        kinds = {name: kind_of(frame[name]) for name in sorted(frame.columns, key=name_key)}
+        ranked = {name: _ranked_levels(frame[name], y) for name in kinds if kinds[name] == "text"}
         return cls(
             [name for name, kind in kinds.items() if kind == "number"],
             [name for name, kind in kinds.items() if kind == "date"],
-            {
-                name: _ranked_levels(frame[name].iloc[rows], y[rows])
-                for name, kind in kinds.items()
-                if kind == "text"
-            },
+            {name: levels[:MAX_LEVELS] for name, levels in ranked.items()},
+            {name: _remembered(levels[MAX_LEVELS:]) for name, levels in ranked.items()},
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return {"numbers": self.numbers, "dates": self.dates, "levels": self.levels}
+        return asdict(self)
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
@@ -89,7 +95,7 @@ class Encoder:
     def spans(self) -> dict[str, slice]:
         """Where each column lies in the result."""
         widths = [1] * len(self.numbers) + [N_DATE_PARTS] * len(self.dates)
-        widths += [min(len(levels), MAX_LEVELS) for levels in self.levels.values()]
+        widths += [len(levels) for levels in self.levels.values()]
         edges = np.cumsum([0, *widths]).tolist()
         return {name: slice(*edges[i : i + 2]) for i, name in enumerate(self.kinds)}
 
@@ -99,10 +105,11 @@ class Encoder:
 
     @cached_property
     def _ranks(self) -> dict[str, dict[str, int]]:
-        return {
-            name: {level: rank for rank, level in enumerate(levels)}
-            for name, levels in self.levels.items()
-        }
+        return {name: _ranks_by_spelling(levels) for name, levels in self.levels.items()}
+
+    @cached_property
+    def _checksums(self) -> dict[str, set[int] | None]:
+        return {name: None if sums is None else set(sums) for name, sums in self.rare.items()}
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
         x = np.zeros((len(frame), self.width), dtype=np.float32)
@@ -112,7 +119,7 @@ class Encoder:
                 x[:, self.spans[name]] = np.column_stack(date_parts(seconds_of(frame[name])))
         for name in self.levels:
             ranks = self.ranks(name, frame[name])
-            rows = np.flatnonzero((ranks >= 0) & (ranks < MAX_LEVELS))
+            rows = np.flatnonzero(ranks >= 0)
             x[rows, self.spans[name].start + ranks[rows]] = 1
         return np.clip(x, -FLOAT32_MAX, FLOAT32_MAX, out=x)
 
@@ -127,10 +134,10 @@ class Encoder:
             text = others[name]
             rank = ranks.get(text)
             if rank is None:
-                rank = ranks.get(MISSING_LEVEL if text is None else label_key(text))
-            if rank is None:
-                unseen += [name] if len(ranks) < MAX_REMEMBERED_LEVELS else []
-            elif rank < MAX_LEVELS:
+                rank = self._rank(name, MISSING_LEVEL if text is None else label_key(text))
+            if rank == _UNSEEN:
+                unseen.append(name)
+            elif rank != _RARE:
                 x[self.spans[name].start + rank] = 1.0
         return np.array([x], dtype=np.float32), unseen
 
@@ -144,19 +151,20 @@ class Encoder:
         return row.tolist()
 
     def ranks(self, name: str, column: pd.Series) -> np.ndarray:
-        """Each row's position among the category's levels; -1 where it was not seen."""
+        """Each row's position among the category's levels; below 0 for a rare or unseen one."""
         codes, levels = level_codes(column)
-        known = self._ranks[name]
-        return np.array([known.get(level, -1) for level in levels])[codes]
+        return np.array([self._rank(name, level) for level in levels])[codes]
 
     def count_unseen(self, frame: pd.DataFrame) -> dict[str, int]:
         """By category, the rows whose level training did not have."""
-        counts = {
-            name: int((self.ranks(name, frame[name]) < 0).sum())
-            for name, levels in self.levels.items()
-            if len(levels) < MAX_REMEMBERED_LEVELS
-        }
-        return {name: count for name, count in counts.items() if count}
+        counts = {name: (self.ranks(name, frame[name]) == _UNSEEN).sum() for name in self.levels}
+        return {name: int(count) for name, count in counts.items() if count}
+
+    def _rank(self, name: str, level: str) -> int:
+        if level in self._ranks[name]:
+            return self._ranks[name][level]
+        rare = self._checksums.get(name, ())
+        return _RARE if rare is None or _checksum(level) in rare else _UNSEEN
 
 
 def warn_of_unseen(counts: Mapping[str, int]) -> None:
@@ -171,4 +179,24 @@ def _ranked_levels(column: pd.Series, y: np.ndarray) -> list[str]:
     codes, levels = level_codes(column)
     share = np.bincount(codes, 1 / np.bincount(y)[y.astype(np.intp)], minlength=len(levels))
     order = np.lexsort((np.array(levels, dtype=object), -share))
-    return [levels[i] for i in order[share[order] > 0][:MAX_REMEMBERED_LEVELS]]
+    return [levels[i] for i in order[share[order] > 0]]
+
+
+def _ranks_by_spelling(levels: list[str]) -> dict[str, int]:
+    """Another program may send 1 for a yes, or drop the leading zeros of a code."""
+    ranks = {level: rank for rank, level in enumerate(levels)}
+    aliases = {level.lstrip("0"): rank for level, rank in ranks.items() if level.isdigit()}
+    aliases.pop(MISSING_LEVEL, None)
+    if are_yes_or_no(ranks.keys() - {MISSING_LEVEL}):
+        for words in (POSITIVE_WORDS, NEGATIVE_WORDS):
+            for level in sorted(words & ranks.keys()):
+                aliases |= dict.fromkeys(words, ranks[level])
+    return aliases | ranks
+
+
+def _remembered(levels: list[str]) -> list[int] | None:
+    return sorted(map(_checksum, levels)) if len(levels) <= _MAX_REMEMBERED_LEVELS else None
+
+
+def _checksum(level: str) -> int:
+    return zlib.crc32(level.encode(errors="replace"))

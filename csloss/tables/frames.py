@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from csloss.errors import InputError
-from csloss.tables.cells import as_strings, declared_kind
+from csloss.tables.cells import as_strings, declared_kind, without_zone
 from csloss.tables.header import check_width
 from csloss.tables.options import DEFAULT_OPTIONS, MAX_CELL_CHARACTERS, Kind, ReadOptions
 from csloss.tables.source import Chunk, Raw, Source
@@ -27,7 +27,7 @@ _FLOATS = (float, np.floating)
 _INTEGERS = (int, np.int8, np.int16, np.int32, np.int64)
 _PLAIN_NUMBER = re.compile(r"-?\d{1,30}(?:\.\d+)?(?:[eE][-+]?\d\d?)?", re.ASCII)
 _ISO_DATE = re.compile(
-    r"(?P<wall_clock>\d{4}-\d\d-\d\d(?P<time>[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,9})?)?)?)"
+    r"(?:\d{4}-\d\d-\d\d(?P<time>[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,9})?)?)?)"
     r"(?(time)(?:Z|[-+]\d\d:\d\d)?)",
     re.ASCII,
 )
@@ -91,13 +91,13 @@ def _plain_value(value: Any, kind: Kind, options: ReadOptions) -> Any:
             return _NOT_PLAIN if math.isinf(value) else float(value)
         is_plain = type(value) in _INTEGERS and -(2**63) <= value < 2**63
         return float(value) if is_plain else _NOT_PLAIN
-    if isinstance(value, str) and (iso := _ISO_DATE.fullmatch(value)):
+    if isinstance(value, str) and _ISO_DATE.fullmatch(value):
         try:
-            return pd.Timestamp(datetime.datetime.fromisoformat(iso["wall_clock"]))
-        except ValueError:  # such as 30 February
+            return pd.Timestamp(without_zone(datetime.datetime.fromisoformat(value)))
+        except (ValueError, OverflowError):  # such as 30 February
             return _NOT_PLAIN
     if isinstance(value, datetime.datetime):
-        return pd.Timestamp(value if value.tzinfo is None else value.replace(tzinfo=None))
+        return pd.Timestamp(without_zone(value))
     return pd.Timestamp(value) if isinstance(value, datetime.date) else _NOT_PLAIN
 
 

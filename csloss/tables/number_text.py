@@ -91,7 +91,8 @@ def currencies(strings: pa.Array) -> list[str]:
 
 
 def _is_bare(strings: pa.Array) -> bool:
-    return not string_bytes(strings).translate(None, b"0123456789.,+-eE")
+    data = string_bytes(strings)
+    return not data.translate(None, b"0123456789.,+-eE") and b",-" not in data and b".-" not in data
 
 
 def _bare(strings: pa.Array) -> pa.Array:
@@ -101,6 +102,8 @@ def _bare(strings: pa.Array) -> pa.Array:
     if not string_bytes(strings).isascii():
         for fancy, plain in _LOOK_ALIKES.items():
             strings = pc.replace_substring_regex(strings, fancy, plain)
+    # In 1.250,- the dash stands for no cents. It is no minus sign.
+    strings = pc.replace_substring_regex(strings, r"(\d[.,])--?( *\D*)$", r"\100\2")
     # A spreadsheet's accounting format shows zero as a dash beside the currency.
     strings = pc.replace_substring_regex(
         strings, rf"^(?:{_CURRENCY}) +-$|^- +(?:{_CURRENCY})$", "0"

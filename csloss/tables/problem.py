@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,68 +12,15 @@ from csloss.costs.labels import are_positive
 from csloss.costs.leaks import refuse_leak
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
-from csloss.files import PathLike
-from csloss.names import find_name, label_key
-from csloss.tables import Kind, ReadOptions, column_names, kind_of, read_batches, typed_frame
-from csloss.tables.columns import survey
+from csloss.names import find_name, label_key, match_name
+from csloss.tables import Kind
+from csloss.tables.columns import IDENTIFIER, survey
 from csloss.tables.examples import Examples
-from csloss.tables.reading import declared_kinds
 from csloss.tables.sampling import bounded_sample
+from csloss.tables.user_table import UserTable
 
 FEWEST_OF_A_CLASS = 10
-_BATCH_ROWS = 500_000
 _ROLES = ("target", "id", "weight", "group", "incumbent", "time")
-
-
-@dataclass(frozen=True)
-class Source:
-    """A file or a DataFrame, read the same way."""
-
-    data: pd.DataFrame | PathLike
-    options: ReadOptions
-
-    @classmethod
-    def of(cls, data: Any, options: ReadOptions | None = None) -> Self:
-        if not isinstance(data, pd.DataFrame | str) and not hasattr(data, "__fspath__"):
-            raise InputError(f"the table must be a DataFrame or a path; got {type(data).__name__}")
-        return cls(data, options or ReadOptions())
-
-    def names(self) -> list[str]:
-        if isinstance(self.data, pd.DataFrame):
-            return [str(name) for name in self.data.columns]
-        return column_names(self.data, self.options)
-
-    @property
-    def title(self) -> str:
-        return "a table" if isinstance(self.data, pd.DataFrame) else Path(self.data).name
-
-    def cost_table(self, four: Sequence[Any], costs: Any, parameters: Any) -> CostTable:
-        """`CostTable.stated` for these columns, with the `four` costs in their usual order."""
-        named = dict(zip(cells.COST_NAMES, four, strict=True))
-        return CostTable.stated(self.names(), named, costs, parameters)
-
-    def kind_to_copy(self, name: str) -> Kind:
-        """How to read a column so that it comes out as it went in: text, unless it has a type."""
-        if isinstance(self.data, pd.DataFrame):
-            return kind_of(self.data.iloc[:, self.names().index(name)])
-        return declared_kinds(self.data, self.options).get(name, "text")
-
-    def batches(
-        self,
-        columns: Sequence[str],
-        kinds: Mapping[str, Kind],
-        share: tuple[int, int] = (0, 1),
-    ) -> Iterator[pd.DataFrame]:
-        if not isinstance(self.data, pd.DataFrame):
-            yield from read_batches(
-                self.data, self.options, kinds=kinds, columns=columns, share=share
-            )
-            return
-        frame = typed_frame(self.data, self.options, kinds=kinds, columns=columns)
-        rank, world = share
-        first, last = (len(frame) * part // world for part in (rank, rank + 1))
-        for start in range(first, max(last, first + 1), _BATCH_ROWS):
-            yield frame.iloc[start : min(start + _BATCH_ROWS, last)]
 
 
 @dataclass(frozen=True)
@@ -89,6 +35,7 @@ class Roles:
     time: str | None = None
     group: str | None = None
     incumbent: str | None = None
+    include: Sequence[str] = ()
 
     def spelled_as(self, names: list[str]) -> Self:
         """With each name as the table spells it."""
@@ -97,14 +44,26 @@ class Roles:
         for role, name in found.items():
             if role != "target" and name == found["target"]:
                 raise InputError(f"`{name}` is the target, so it cannot be --{role} too")
-        exclude = [self.exclude] if isinstance(self.exclude, str) else self.exclude
-        return replace(self, exclude=[find_name(str(name), names) for name in exclude], **found)
+        exclude, include = (_listed(given, names) for given in (self.exclude, self.include))
+        if clash := set(include) & {*exclude, found["target"]}:
+            raise InputError(
+                f"`{clash.pop()}` is the target or is excluded, so it cannot be included"
+            )
+        return replace(self, exclude=exclude, include=include, **found)
 
     def set_aside(self) -> dict[str, str]:
         """Each column that is no feature, with the reason."""
         aside = dict.fromkeys(self.exclude, "left out: excluded")
         named = {getattr(self, role): role for role in reversed(_ROLES) if role != "time"}
-        return aside | {name: f"the {role}" for name, role in named.items() if name is not None}
+        roles = {name: f"the {role}" for name, role in named.items() if name is not None}
+        return aside | {name: role for name, role in roles.items() if name not in self.include}
+
+
+def _listed(given: Sequence[str] | None, names: list[str]) -> list[str]:
+    """Names, one to an entry or with commas between them."""
+    entries = map(str, [given] if isinstance(given, str) else () if given is None else given)
+    split = ([entry] if match_name(entry, names) else entry.split(",") for entry in entries)
+    return [find_name(name, names) for entry in split for name in entry]
 
 
 class Labels:
@@ -151,6 +110,12 @@ class Problem:
         return {side: label_key(target.iloc[row]) for side, row in rows.items()}
 
     @property
+    def id(self) -> str | None:
+        """The one that was named, or else the first identifier that no two rows share."""
+        found = (name for name, use in self.uses.items() if use == IDENTIFIER)
+        return self.roles.id or next((name for name in found if self.frame[name].is_unique), None)
+
+    @property
     def amount_name(self) -> str:
         """What plots and volumes measure a row by: the first column of the cost of a miss."""
         return next(iter(self.costs.columns), "cost of a miss")
@@ -163,7 +128,7 @@ class Problem:
 
 
 def labelled_batches(
-    source: Source,
+    source: UserTable,
     roles: Roles,
     costs: CostTable,
     kinds: Mapping[str, Kind] = {},
@@ -205,14 +170,15 @@ def choose_features(
             f"too few rows to learn from: `{roles.target}` has {n_positive:,} positives and "
             f"{n_negative:,} negatives, and each class needs at least {FEWEST_OF_A_CLASS}"
         )
-    for name in costs.columns:
+    for name in (name for name in costs.columns if name not in roles.include):
         refuse_leak(f"the cost column `{name}`", frame[name].to_numpy(), y)
-    features, uses = survey(frame[[name for name in frame if name not in aside]], y, costs.columns)
+    candidates = frame[[name for name in frame if name not in aside]]
+    features, uses = survey(candidates, y, [*costs.columns, roles.time or ""], roles.include)
     uses |= aside
     return features, uses | {name: f"{uses[name]}; in the costs" for name in costs.columns}
 
 
-def load_problem(source: Source, roles: Roles, costs: CostTable, seed: int) -> Problem:
+def load_problem(source: UserTable, roles: Roles, costs: CostTable, seed: int) -> Problem:
     names = source.names()
     roles = roles.spelled_as(names)
     frame, y, stands_for = bounded_sample(labelled_batches(source, roles, costs), seed)

@@ -16,7 +16,8 @@ from csloss.costs.table import Cost, CostTable
 from csloss.errors import InputError, InputWarning
 from csloss.tables import typed_frame
 from csloss.tables.examples import FOR_VALIDATING, Examples
-from csloss.tables.problem import Source, choose_features
+from csloss.tables.problem import choose_features
+from csloss.tables.user_table import UserTable
 from csloss.training import arrays
 from csloss.training.batches import DrawnBatches, OneBatch
 from csloss.training.consumer import Consumer
@@ -142,7 +143,7 @@ class CostDataModule(LightningDataModule):
     def test_dataloader(self) -> Stream:
         if self.settings.test_path is None:
             return self._held_out("test")
-        source = Source(self.settings.test_path, self.settings.options)
+        source = UserTable(self.settings.test_path, self.settings.options)
         stream = self._stream(LabelledStream, source)
         if fingerprint(source) == self._fitted().fingerprint:
             message = "test_path is the table that the model learned from, so the scores flatter it"
@@ -153,7 +154,7 @@ class CostDataModule(LightningDataModule):
         data = self.settings.predict_path or self._frame
         if data is None:
             raise InputError("name the table to decide with predict_path (--data.predict_path)")
-        return self._stream(UnlabelledStream, Source(data, self.settings.options))
+        return self._stream(UnlabelledStream, UserTable(data, self.settings.options))
 
     def state_dict(self) -> dict[str, Any]:
         if self.preparation is None:
@@ -180,7 +181,7 @@ class CostDataModule(LightningDataModule):
         warnings.warn(message, InputWarning, stacklevel=2)
         return SIMULATED_TARGET
 
-    def _learn(self, source: Source) -> Preparation:
+    def _learn(self, source: UserTable) -> Preparation:
         settings, names = self.settings, source.names()
         sample, costs = self._sample(source), CostTable.stated(names, self._costs())
         features, _ = choose_features(sample, settings.roles.spelled_as(names), costs)
@@ -202,7 +203,7 @@ class CostDataModule(LightningDataModule):
         before = fitted.costs if fitted else assumed_costs(self.settings, self._frame)
         return consumer.costs(self.settings, before)
 
-    def _sample(self, source: Source) -> Examples:
+    def _sample(self, source: UserTable) -> Examples:
         settings, consumer, costs = self.settings, Consumer(self.trainer), self._costs()
         budget = consumer.budget(1 - sum(settings.held_out))
         asked = (settings, costs, budget)
@@ -217,7 +218,7 @@ class CostDataModule(LightningDataModule):
         sample, fitted = self._sample(self._unchanged_table()), self._fitted()
         return sample.take(fitted.split.rows(side, sample.x)).mapped(fitted.encoder)
 
-    def _unchanged_table(self) -> Source:
+    def _unchanged_table(self) -> UserTable:
         fitted, source = self._fitted(), own_table(self.settings, self._frame)
         if fingerprint(source) != fitted.fingerprint:
             raise InputError(
@@ -232,7 +233,7 @@ class CostDataModule(LightningDataModule):
             raise InputError(f"the fit had {side}_size=0, so it held out no such rows")
         return self._stream(LabelledStream, self._unchanged_table(), partial(split.rows, side))
 
-    def _stream(self, kind: type[Stream], source: Source, *more: Any) -> Stream:
+    def _stream(self, kind: type[Stream], source: UserTable, *more: Any) -> Stream:
         fitted, share = self._fitted(), Consumer(self.trainer).share
         costs, scaler = (
             CostTable.stated(source.names(), self._costs()),

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from csloss.errors import InputError
-from csloss.tables.problem import Source
+from csloss.tables.user_table import UserTable
 
 _BLOCKS, _BLOCK_BYTES = 16, 4_096
 _ROWS = 1_000
 
 
-def fingerprint(source: Source) -> str:
+def fingerprint(source: UserTable) -> str:
     """From the size and evenly spaced pieces, so no process has to read the whole table."""
     digest = hashlib.sha256(str(source.options.sheet).encode())
     if isinstance(source.data, pd.DataFrame):

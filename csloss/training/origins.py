@@ -5,16 +5,16 @@ import pandas as pd
 from csloss.costs.cells import DEFAULT_COSTS
 from csloss.costs.table import Cost
 from csloss.datasets.cards import simulate_cards
-from csloss.tables.problem import Source
+from csloss.tables.user_table import UserTable
 from csloss.training.data_settings import DataSettings
 
 SIMULATED_TARGET = "fraud"
 _SIMULATED_COSTS: dict[str, Cost] = {"cost_fn": "amount", "cost_fp": 3.0, "cost_tp": 3.0}
 
 
-def own_table(settings: DataSettings, frame: pd.DataFrame | None) -> Source:
+def own_table(settings: DataSettings, frame: pd.DataFrame | None) -> UserTable:
     data = settings.path if frame is None else frame
-    return Source(simulate_cards() if data is None else data, settings.options)
+    return UserTable(simulate_cards() if data is None else data, settings.options)
 
 
 def assumed_costs(settings: DataSettings, frame: pd.DataFrame | None) -> dict[str, Cost]:

@@ -11,14 +11,15 @@ import pandas as pd
 
 from csloss.costs.table import CostTable
 from csloss.tables.examples import Budget, Examples
-from csloss.tables.problem import Roles, Source, labelled_batches, priced
+from csloss.tables.problem import Roles, labelled_batches, priced
 from csloss.tables.sampling import MAX_CELLS_PER_CLASS, bounded_sample
 from csloss.tables.splits import row_keys
+from csloss.tables.user_table import UserTable
 from csloss.training.processes import Share, from_each
 
 
 def shared_sample(
-    source: Source, roles: Roles, costs: CostTable, budget: Budget, seed: int, share: Share
+    source: UserTable, roles: Roles, costs: CostTable, budget: Budget, seed: int, share: Share
 ) -> Examples:
     """In the table's order. `x` is a frame of every column read, indexed by row number."""
     own: list[Examples] = []
@@ -36,7 +37,7 @@ def shared_sample(
 
 
 def _read_share(
-    source: Source, roles: Roles, costs: CostTable, seed: int, share: Share
+    source: UserTable, roles: Roles, costs: CostTable, seed: int, share: Share
 ) -> list[Examples]:
     """One sample, or none where the share is empty."""
     batches = (pair for pair in labelled_batches(source, roles, costs, share=share) if len(pair[1]))

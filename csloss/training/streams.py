@@ -13,8 +13,9 @@ from csloss.names import find_name
 from csloss.tables import Kind
 from csloss.tables.encoding import Encoder, warn_of_unseen
 from csloss.tables.examples import Examples
-from csloss.tables.problem import Labels, Roles, Source, priced
+from csloss.tables.problem import Labels, Roles, priced
 from csloss.tables.scaling import Scaler
+from csloss.tables.user_table import UserTable
 from csloss.training.batches import Batch
 from csloss.training.processes import Share
 
@@ -28,7 +29,7 @@ class Stream(ABC):
     Lightning skips a loop with no batch, and the other processes would wait for its totals.
     """
 
-    source: Source
+    source: UserTable
     roles: Roles
     costs: CostTable
     encoder: Encoder

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from csloss.costs.decision import sigmoid
-from csloss.costs.intervals import caution
 from csloss.costs.table import Cost
 from csloss.errors import InputError
 from csloss.files import PathLike, plain_json
@@ -15,7 +14,8 @@ from csloss.models.families import Settings
 from csloss.policy.policy import Table
 from csloss.report import text
 from csloss.tables import ReadOptions
-from csloss.tables.problem import Roles, Source, load_problem
+from csloss.tables.problem import Roles, load_problem
+from csloss.tables.user_table import UserTable
 from csloss.workflows import figures
 from csloss.workflows.contenders import Contender, decide_fold, named_contenders
 from csloss.workflows.ledger import Ledger
@@ -57,14 +57,16 @@ def compare(
     """The fraud article's five methods, and any of `methods` beside them.
 
     `methods` may name "trees", "expected", "c45", "csc", "weighted", "metacost" or "all".
-    The other arguments are `train`'s; `roles` are its `positive`, `id`, `exclude`, `weight`,
-    `time` and `group`.
+    The other arguments are `train`'s; `roles` are its `positive`, `id`, `exclude`, `include`,
+    `weight`, `time` and `group`.
     """
     contenders, settings = named_contenders(methods), Settings(seed, recipe, device)
-    source, watcher = Source.of(data, read), watcher or Watcher()
+    source, watcher = UserTable.of(data, read), watcher or Watcher()
     table = source.cost_table((cost_fn, cost_fp, cost_tp, cost_tn), costs, parameters)
     if len(table.actions) > 2:
         raise InputError("compare takes two actions, as most of its methods know no third")
+    if "incumbent" in roles:
+        raise InputError("compare takes no incumbent; train gives a verdict against one")
     problem = load_problem(source, Roles(target, **roles), table, seed)
     validation = Validation.plan(problem, folds, gap, seed)
     evidence = preview(problem, title or source.title)
@@ -100,9 +102,7 @@ def _results(
         methods[contender.title] = found
     return {
         "validation": validation.description,
-        "caution": caution(int(min(ledger.y.sum(), (~ledger.y).sum()))),
-        "baseline": ledger.baseline.sum(),
-        "baseline_action": validation.problem.costs.actions[ledger.trivial_action],
+        **ledger.facts(validation.problem.costs.actions),
         "best": contenders[best].title,
         "methods": methods,
         "amount": validation.problem.amount_name,

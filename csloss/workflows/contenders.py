@@ -85,7 +85,7 @@ def _c45_scores(family: str, train: Examples, test: Examples, seed: int) -> np.n
     weight = train.weight / train.weight.mean()
     if family == "c45":
         return C45Classifier().fit(x, train.y, sample_weight=weight).predict_proba(new)[:, 1]
-    # These take no row weights. Weighting a class is the same as scaling that class's costs.
+    # These take no row weights, so each class's costs are scaled by its mean weight.
     scale = np.array([weight[~train.y].mean(), weight[train.y].mean()])
 
     def costs(rows: Examples) -> dict[str, Any]:

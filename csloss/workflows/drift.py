@@ -18,15 +18,15 @@ _LARGE_SHIFT = 0.2  # The usual bar for the population stability index.
 
 def reference(scored: Scored, encoder: Encoder, weight: np.ndarray, skip: set[str]) -> dict:
     """Bins with their shares of these weighted rows. Dates always move, so they are not watched."""
-    edges = {
-        name: _edges(scored.frame[name].to_numpy(np.float64), weight)
+    numbers = {
+        name: _number_bins(scored.frame[name].to_numpy(np.float64), weight)
         for name in scored.frame
         if name not in skip and name not in encoder.dates and name not in encoder.levels
     }
     bins: dict[str, Any] = {
-        "score": {"edges": _edges(scored.logits, weight)},
-        "columns": {name: {"edges": found} for name, found in edges.items()}
-        | {name: {} for name in encoder.levels if name not in skip},
+        "score": _number_bins(scored.logits, weight),
+        "columns": numbers
+        | {n: {"levels": _WATCHED_LEVELS} for n in encoder.levels if n not in skip},
     }
     counts = bin_counts(scored, encoder, bins, weight)
     for entry, count in zip([bins["score"], *bins["columns"].values()], counts, strict=True):
@@ -41,7 +41,7 @@ def reference(scored: Scored, encoder: Encoder, weight: np.ndarray, skip: set[st
 
 
 def bin_counts(
-    scored: Scored, encoder: Encoder, bins: dict[str, Any], weight: np.ndarray | None = None
+    scored: Scored, encoder: Encoder, bins: dict[str, Any], weight: np.ndarray
 ) -> list[np.ndarray]:
     """For the score, then for each watched column."""
     counts = [_count_numbers(scored.logits, bins["score"]["edges"], weight)]
@@ -50,16 +50,17 @@ def bin_counts(
         if "edges" in entry:
             counts.append(_count_numbers(column.to_numpy(np.float64), entry["edges"], weight))
         else:
-            ranks = encoder.ranks(name, column)
-            ranks = np.where(ranks < 0, _WATCHED_LEVELS, ranks.clip(max=_WATCHED_LEVELS))
-            counts.append(np.bincount(ranks, weight, _WATCHED_LEVELS + 1))
+            ranks, other = encoder.ranks(name, column), entry["levels"]
+            places = np.where(ranks < 0, other, ranks.clip(max=other))
+            counts.append(np.bincount(places, weight, other + 1))
     return counts
 
 
-def shift(shares: list[float], n_trained: float, counts: np.ndarray, level: float) -> dict:
+def shift(
+    shares: list[float], n_trained: float, counts: np.ndarray, n_rows: float, level: float
+) -> dict[str, Any]:
     """The population stability index, and whether it is both large and beyond chance."""
-    n_rows = counts.sum()
-    before, now = np.array(shares), counts / n_rows
+    before, now = np.array(shares), counts / counts.sum()
     used = (before > 0) | (now > 0)
     before, now = before[used], now[used]
     floor = max(_FLOOR, 0.5 / min(n_rows, n_trained))
@@ -68,18 +69,18 @@ def shift(shares: list[float], n_trained: float, counts: np.ndarray, level: floa
     return {"psi": index, "alarm": bool(index >= _LARGE_SHIFT and chance < level)}
 
 
-def _edges(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Between distinct values, so that a value saved with fewer digits stays in its bin."""
+def _number_bins(values: np.ndarray, weight: np.ndarray) -> dict[str, Any]:
+    """Edges lie between distinct values, so that one saved with fewer digits stays in its bin."""
     known = ~np.isnan(values)
     distinct, place = np.unique(values[known], return_inverse=True)
     mass = np.bincount(place, weight[known]).cumsum()
     if len(distinct) < 2:
-        return distinct[:0]
+        return {"edges": [], "range": None}
     below = np.unique(np.searchsorted(mass, _DECILES * mass[-1]).clip(max=len(distinct) - 2))
-    return (distinct[below] + distinct[below + 1]) / 2
+    return {"edges": (distinct[below] + distinct[below + 1]) / 2, "range": distinct[[0, -1]]}
 
 
-def _count_numbers(values: np.ndarray, edges: Any, weight: np.ndarray | None) -> np.ndarray:
+def _count_numbers(values: np.ndarray, edges: Any, weight: np.ndarray) -> np.ndarray:
     """The last bin counts the missing."""
     place = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
     return np.bincount(place, weight, len(edges) + 2)

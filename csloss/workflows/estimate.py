@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from csloss.costs.capacity import Limit, apply_cutoffs, average_cutoffs
+from csloss.costs.capacity import apply_cutoffs, average_cutoffs
 from csloss.costs.decision import expected_costs, sigmoid
-from csloss.costs.intervals import caution
 from csloss.models.blend import Blend
 from csloss.models.families import Models, Settings
 from csloss.policy.scoring import action_values
@@ -52,12 +51,12 @@ class HeldOut:
 
 
 def estimate(
-    validation: Validation, ledger: Ledger, method: Method, held: HeldOut, limits: list[Limit]
-) -> tuple[dict[str, Any], dict[int, float]]:
-    """The evidence from the tested rows, and the cut-offs that meet `limits` on them."""
+    validation: Validation, ledger: Ledger, method: Method, held: HeldOut
+) -> dict[str, Any]:
+    """The evidence from the tested rows."""
     problem, rows = validation.problem, validation.tested
     values = action_values(held.logits, ledger.costs, method.cost_trained)
-    cutoffs = average_cutoffs(values, ledger.weight, limits)
+    cutoffs = average_cutoffs(values, ledger.weight, ledger.limits)
     action, score = apply_cutoffs(values, cutoffs).argmin(axis=1), sigmoid(held.logits)
     cost_columns = problem.frame[problem.costs.columns].take(rows)
     amount = problem.amount[rows]
@@ -65,14 +64,10 @@ def estimate(
     evidence = {
         "method": method.title,
         "validation": validation.description,
-        "tested_rows": round(ledger.weight.sum()),
-        "tested_positives": round(ledger.weight[ledger.y].sum()),
-        "caution": caution(int(min(ledger.y.sum(), (~ledger.y).sum()))),
-        "baseline": ledger.baseline.sum(),
-        "baseline_action": problem.costs.actions[ledger.trivial_action],
+        **ledger.facts(problem.costs.actions),
         **measures,
         "methods": {method.title: measures} | _rivals(ledger, method, held),
-        "verdicts": _verdicts(validation, ledger, action, held.base_rate, limits),
+        "verdicts": _verdicts(validation, ledger, action, held.base_rate),
         "amount": problem.amount_name,
         "outcomes": figures.outcomes(ledger, action, amount if problem.costs.columns else None),
         "scatter": figures.scatter(ledger.y, score, action, amount),
@@ -82,11 +77,9 @@ def estimate(
             "boundary": figures.boundary(ledger.costs, amount, cutoffs),
             "capacity_curve": figures.capacity_curve(ledger, score),
             "calibration": figures.calibration(ledger, score),
-            "sensitivity": figures.sensitivity(
-                ledger, score, action, problem.costs, cost_columns, limits
-            ),
+            "sensitivity": figures.sensitivity(ledger, score, action, problem.costs, cost_columns),
         }
-    return evidence, cutoffs
+    return evidence
 
 
 def _rivals(ledger: Ledger, method: Method, held: HeldOut) -> dict[str, Any]:
@@ -106,16 +99,15 @@ def _verdicts(
     ledger: Ledger,
     action: np.ndarray,
     base_rate: np.ndarray,
-    limits: list[Limit],
 ) -> dict[str, Any]:
     problem, trivial = validation.problem, ledger.trivial_action
     names = problem.costs.actions
-    by_rate = figures.limited_actions(ledger, expected_costs(base_rate, ledger.costs), limits)
+    by_rate = ledger.decide(expected_costs(base_rate, ledger.costs))
     rivals = {
         "trivial": (np.full(len(action), trivial), f"`{names[trivial]}` for every row"),
         "base_rate": (by_rate, "the cost rule on the base rate alone"),
     }
     if problem.roles.incumbent:
         column = problem.frame[problem.roles.incumbent].take(validation.tested)
-        rivals["incumbent"] = incumbent_actions(column, names, ledger.by_action)
+        rivals["incumbent"] = incumbent_actions(column, names, ledger)
     return {key: ledger.versus(action, *rival) for key, rival in rivals.items()}

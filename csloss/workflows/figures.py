@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from csloss.costs import cells
-from csloss.costs.capacity import Limit, apply_cutoffs, average_cutoffs
+from csloss.costs.capacity import apply_cutoffs
 from csloss.costs.decision import cheapest_range, expected_costs
 from csloss.costs.intervals import sum_interval
 from csloss.costs.table import CostTable
@@ -65,10 +65,9 @@ def boundary(costs: np.ndarray, amount: np.ndarray, cutoffs: dict[int, float]) -
     step = ((scale - scale.min()) / (np.ptp(scale) or 1) * _BOUNDARY_STEPS).astype(np.int8)
     order = np.argsort(step, kind="stable")
     bins = np.split(order, np.flatnonzero(np.diff(step[order])) + 1)
-    handicap = np.array([cutoffs.get(action, 0) for action in range(costs.shape[2])])
     amounts, starts = [], []
     for rows in (rows[:: len(rows) // 101 + 1] for rows in bins):
-        low, high = cheapest_range(costs[rows] + handicap)
+        low, high = cheapest_range(apply_cutoffs(costs[rows], cutoffs))
         amounts.append(np.quantile(amount[rows], 0.5, method="lower"))
         starts.append(np.quantile(np.where(low < high, low, np.inf), 0.5, 0, method="higher"))
     return {"amount": amounts, "from": np.array(starts).T[1:]}
@@ -112,25 +111,18 @@ def calibration(ledger: Ledger, proba: np.ndarray) -> dict[str, Any]:
         }
 
 
-def limited_actions(ledger: Ledger, expected: np.ndarray, limits: list[Limit]) -> np.ndarray:
-    """The cheapest actions, within limits that count the ledger's rows."""
-    cutoffs = average_cutoffs(expected, ledger.weight, limits)
-    return apply_cutoffs(expected, cutoffs).argmin(axis=1)
-
-
 def sensitivity(
     ledger: Ledger,
     proba: np.ndarray,
     action: np.ndarray,
     table: CostTable,
     cost_columns: Any,
-    limits: list[Limit],
 ) -> list[dict[str, Any]]:
     """If a cost were half or twice as large: the money saved as is, and by deciding again."""
     results = []
     for name, factor, costs in _varied(table, ledger.costs, cost_columns):
         varied = replace(ledger, costs=costs)
-        again = limited_actions(varied, expected_costs(proba, costs), limits)
+        again = varied.decide(expected_costs(proba, costs))
         kept = varied.cost(action)
         results.append(
             {

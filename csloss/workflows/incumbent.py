@@ -3,49 +3,57 @@
 import numpy as np
 import pandas as pd
 
-from csloss.costs.labels import are_positive
+from csloss.costs.labels import POSITIVE_WORDS, are_yes_or_no
 from csloss.errors import InputError
 from csloss.names import label_key, quoted
 from csloss.tables import kind_of
-from csloss.tables.encoding import level_codes
+from csloss.tables.encoding import MISSING_LEVEL, level_codes
+from csloss.workflows.ledger import Ledger
 
 
 def incumbent_actions(
-    column: pd.Series, actions: list[str], by_action: np.ndarray
+    column: pd.Series, actions: list[str], ledger: Ledger
 ) -> tuple[np.ndarray, str]:
-    """Each row's action, and what to call these decisions.
+    """Each row's action, and a name that says how the column was read.
 
-    The column holds actions' names, yes/no, or a score. What it leaves open (which action a yes
-    means, a score's threshold and direction) is settled in its favour, with hindsight.
+    It holds actions' names, yes/no, or a score. A row with no value takes the first action.
     """
-    name = f"`{column.name}`"
-    if (missing := column.isna().to_numpy()).any():
-        raise InputError(f"the incumbent {name} is missing in row {column.index[missing][0]}")
-    extra = by_action[:, 1:] - by_action[:, :1]
-    if kind_of(column) == "number" and not column.isin((0, 1)).all():
+    if kind_of(column) == "number" and not column.dropna().isin((0, 1)).all():
         score = column.to_numpy(np.float64)
-        rising, falling = _best_cut(score, extra), _best_cut(-score, extra)
-        best = min(rising, falling, key=lambda cut: cut[0])
-        return best[1], f"your score {name} at its best threshold"
+        _, taken = min(_best_cut(score, ledger), _best_cut(-score, ledger), key=lambda cut: cut[0])
+        name = f"your score `{column.name}` at its best threshold"
+    else:
+        taken, name = _stated(column, actions), f"your rule `{column.name}`"
+    shares = np.bincount(taken, ledger.weight, len(actions)) / ledger.weight.sum()
+    used = [f"{action} {share:.1%}" for action, share in zip(actions, shares, strict=True)]
+    return taken, f"{name} ({', '.join(used[1:])} of rows)"
+
+
+def _stated(column: pd.Series, actions: list[str]) -> np.ndarray:
     codes, levels = level_codes(column)
-    levels, keys = levels[: codes.max() + 1], [label_key(action) for action in actions]
-    if set(levels) <= set(keys):
-        return np.array([keys.index(level) for level in levels])[codes], f"your rule {name}"
-    try:
-        flagged = are_positive(levels, None, "")[codes]
-    except InputError:
+    places = {label_key(action): place for place, action in enumerate(actions)}
+    found = set(levels) - {MISSING_LEVEL}
+    if len(actions) == 2 and not found <= places.keys() and are_yes_or_no(found):
+        places = {level: int(level in POSITIVE_WORDS) for level in found}
+    if not found <= places.keys():
+        plain = f", or yes where it would `{actions[1]}`" if len(actions) == 2 else ""
         raise InputError(
-            f"the incumbent {name} must hold a score, yes/no, 0/1 or the actions "
-            f"{quoted(actions)}; found {quoted(levels)}"
-        ) from None
-    return flagged * (1 + extra[flagged].sum(axis=0).argmin()), f"your rule {name}"
+            f"the incumbent `{column.name}` must hold a score or the actions {quoted(actions)}"
+            f"{plain}; found {quoted(sorted(found))}"
+        )
+    return np.array([places.get(level, 0) for level in levels])[codes]
 
 
-def _best_cut(score: np.ndarray, extra: np.ndarray) -> tuple[float, np.ndarray]:
-    """The cheapest way to give the highest scores one action: its cost over passing, and it."""
-    order = np.argsort(-score)
+def _best_cut(score: np.ndarray, ledger: Ledger) -> tuple[float, np.ndarray]:
+    """With hindsight, the cheapest way to give the highest scores one action, within its limit.
+
+    Gives what that costs over the first action, and the actions.
+    """
+    order = np.argsort(-score)[: np.count_nonzero(~np.isnan(score))]
     ends = np.flatnonzero(np.diff(score[order], append=-np.inf))  # Equal scores stay together.
-    totals = extra[order].cumsum(axis=0)[ends]
+    totals = (ledger.by_action[order, 1:] - ledger.by_action[order, :1]).cumsum(axis=0)[ends]
+    totals[ledger.weight[order].cumsum()[ends, None] > ledger.room[1:]] = np.inf
+    if totals.min(initial=0) >= 0:
+        return 0, np.zeros(len(score), np.intp)
     end, action = np.unravel_index(totals.argmin(), totals.shape)
-    alerted = (score >= score[order[ends[end]]]) & (totals.min() < 0)
-    return min(totals.min(), 0), alerted * (1 + action)
+    return totals.min(), (score >= score[order[ends[end]]]) * (1 + action)

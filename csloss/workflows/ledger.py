@@ -1,5 +1,6 @@
 """What decisions on the tested rows really cost, with intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -7,26 +8,31 @@ from typing import Any, Self
 import numpy as np
 
 from csloss.costs import money
-from csloss.costs.intervals import savings_interval, sum_interval
+from csloss.costs.capacity import Limit, apply_cutoffs, average_cutoffs
+from csloss.costs.intervals import caution, savings_interval, sum_interval
 from csloss.workflows.validation import Validation
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """The tested rows' labels `(N,)`, costs `(N, 2, A)`, weights and group codes."""
+    """The tested rows' labels `(N,)`, costs `(N, 2, A)`, weights and group codes.
+
+    `limits` count these rows, and hold for the rivals too.
+    """
 
     y: np.ndarray
     costs: np.ndarray
     weight: np.ndarray
     groups: np.ndarray | None = None
+    limits: Sequence[Limit] = ()
 
     @classmethod
-    def of(cls, validation: Validation) -> Self:
+    def of(cls, validation: Validation, limits: Sequence[Limit] = ()) -> Self:
         examples, rows = validation.problem.examples, validation.tested
         groups = None if validation.groups is None else validation.groups[rows]
         # Each cell contiguous, which is how every sum reads it.
         costs = np.moveaxis(np.moveaxis(examples.costs, 0, -1).take(rows, axis=-1), -1, 0)
-        return cls(examples.y[rows], costs, examples.weight[rows], groups)
+        return cls(examples.y[rows], costs, examples.weight[rows], groups, limits)
 
     def take(self, rows: np.ndarray) -> "Ledger":
         groups = None if self.groups is None else self.groups[rows]
@@ -39,7 +45,29 @@ class Ledger:
 
     @cached_property
     def trivial_action(self) -> int:
-        return money.baseline_action(self.by_action)
+        """The cheapest action for all rows, of those that all rows may have."""
+        return int(np.where(self.room < self.weight.sum(), np.inf, self.by_action.sum(0)).argmin())
+
+    @property
+    def room(self) -> np.ndarray:
+        """`(A,)`: how many rows may have each action."""
+        sizes = {limit.action: limit.size for limit in self.limits}
+        return np.array([sizes.get(action, np.inf) for action in range(self.costs.shape[2])])
+
+    def decide(self, expected: np.ndarray) -> np.ndarray:
+        """The cheapest actions within the limits."""
+        return apply_cutoffs(expected, average_cutoffs(expected, self.weight, self.limits)).argmin(
+            1
+        )
+
+    def facts(self, actions: list[str]) -> dict[str, Any]:
+        return {
+            "tested_rows": round(self.weight.sum()),
+            "tested_positives": round(self.weight[self.y].sum()),
+            "caution": caution(int(min(self.y.sum(), (~self.y).sum()))),
+            "baseline": self.baseline.sum(),
+            "baseline_action": actions[self.trivial_action],
+        }
 
     @property
     def baseline(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from csloss.errors import InputWarning
 from csloss.files import plain_json
 from csloss.tables.problem import Problem
 
-_SHOWN_QUANTILES = (0.1, 0.5, 0.9, 1.0)
+_SHOWN_QUANTILES = (0.0, 0.5, 0.9, 1.0)
 
 
 class Watcher:
@@ -32,6 +32,13 @@ def preview(problem: Problem, title: str) -> dict[str, Any]:
         for at, action in enumerate(costs.actions)
         if not (low[:, at] < high[:, at]).any()
     ]
+    rewarded = examples.costs[:, 0, 1:].min(axis=1) < examples.costs[:, 0, 0]
+    if rewarded.any():
+        notices.append(
+            f"on {rewarded.sum():,} rows, such as row {problem.frame.index[rewarded.argmax()]}, a "
+            f"false alarm costs less than `{costs.actions[0]}`; check for negative amounts, and "
+            "that the first action is the one that lets a row through"
+        )
     for notice in notices:
         warnings.warn(notice, InputWarning, stacklevel=4)
     if len(examples) < problem.n_rows:
@@ -53,9 +60,9 @@ def preview(problem: Problem, title: str) -> dict[str, Any]:
 
 
 def _cost_examples(problem: Problem) -> list[dict[str, Any]]:
-    """Real rows with a low, a middling, a high and the highest stake."""
+    """Real rows with the lowest, a middling, a high and the highest cost of a miss."""
     costs, frame = problem.examples.costs, problem.frame
-    stake = np.abs(costs).sum(axis=(1, 2))
+    stake = costs[:, 1, 0] if np.ptp(costs[:, 1, 0]) else costs.sum(axis=(1, 2))
     levels = np.unique(np.quantile(stake, _SHOWN_QUANTILES, method="nearest"))
     return [
         {

@@ -8,16 +8,17 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from csloss.costs.capacity import Limit
+from csloss.costs.capacity import NEEDS_DATES, Limit
 from csloss.errors import InputError
 from csloss.tables import kind_of
 from csloss.tables.columns import as_numbers
-from csloss.tables.encoding import day_numbers, level_codes
+from csloss.tables.encoding import day_numbers, level_codes, require_times
 from csloss.tables.examples import Examples
 from csloss.tables.problem import Problem
 from csloss.tables.splits import Fold, fitting_samples, forward_folds, random_folds
 
 _FEWEST_TO_LEARN_FROM = 5
+_MOST_COPIES = 10
 _GAP = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(d|days?|h|hours?|w|weeks?)?\s*", re.IGNORECASE)
 _SECONDS = {"h": 3_600, "d": 86_400, "w": 7 * 86_400}
 
@@ -48,10 +49,13 @@ class Validation:
         elif gap is not None:
             raise InputError("--gap needs --time, the column that it is measured in")
         else:
+            groups = _repeated_rows(problem.examples.x) if groups is None else groups
             folds = random_folds(y, n_folds, np.random.default_rng(seed), groups)
             how = f"{len(folds)} random folds: each row is decided by a model of the other folds."
         if roles.group:
             how += f" No `{roles.group}` is on both sides."
+        elif groups is not None:
+            how += f" {len(y) - groups.max() - 1:,} rows repeat another, and share its fold."
         for fold in folds:
             _check_teaches(y[fold.train], roles.time or roles.group or roles.target)
         return cls(problem, folds, groups, seed, how)
@@ -77,9 +81,7 @@ class Validation:
             room = limit.rows(weight.sum()) * weight[rows].sum() / weight.sum()
             if limit.unit == "day":
                 if not time or kind_of(frame[time]) != "date":
-                    raise InputError(
-                        "a capacity by day needs a column of dates; name it with --time"
-                    )
+                    raise InputError(NEEDS_DATES)
                 room = limit.size * _days_covered(frame[time], rows)
             scaled.append(Limit(limit.action, room, "table"))
         return scaled
@@ -89,6 +91,17 @@ def _days_covered(dates: pd.Series, rows: np.ndarray) -> float:
     """The days that have rows. One that is only partly among `rows` counts in part."""
     day = np.unique(day_numbers(dates), return_inverse=True)[1]
     return float((1 / np.bincount(day))[day[rows]].sum())
+
+
+def _repeated_rows(features: pd.DataFrame) -> np.ndarray | None:
+    """Group codes if many rows are copies, as after overlapping exports; a model would recall them.
+
+    Where the features take few values, rows are alike by chance, and in large groups.
+    """
+    codes = pd.factorize(pd.util.hash_pandas_object(features, index=False))[0]
+    copies = np.bincount(codes)[codes]
+    are_copies = (copies > 1).mean() > 0.02 and (copies <= _MOST_COPIES).mean() > 0.9
+    return codes if are_copies else None
 
 
 def _group_codes(column: pd.Series) -> np.ndarray:
@@ -102,8 +115,7 @@ def _times(column: pd.Series, gap: float | str | None) -> tuple[np.ndarray, floa
     kind, time = kind_of(column), as_numbers(column).astype(np.float64)
     if kind == "text":
         raise InputError(f"the time `{column.name}` must hold dates or numbers")
-    if (missing := np.isnan(time)).any():
-        raise InputError(f"the time `{column.name}` is missing in row {column.index[missing][0]}")
+    require_times(column)
     parts = _GAP.fullmatch(str(gap or 0))
     if not parts or (parts[2] and kind != "date"):
         like = "30d, 12h or 2w" if kind == "date" else f"30, in the unit of `{column.name}`"

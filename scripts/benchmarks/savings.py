@@ -1,5 +1,6 @@
 """Money saved on the real tables: the mean of five stratified folds under seeds 0, 1 and 2."""
 
+import sys
 from functools import partial
 
 import numpy as np
@@ -27,9 +28,11 @@ def policies(folder, device):
         return train.train(device=device).decide(test.frame)["action"] == "flag"
 
     runners = {"`csloss.train`": ours} | speed.RULE_PEERS | speed.COST_TRAINED_PEERS
-    real = (tables.real(folder, name) for name in tables.REAL)
-    found = np.array([[mean_savings(table, run) for run in runners.values()] for table in real])
-    found = np.column_stack([found, found[:, 1:].max(axis=1)])
+    found = []
+    for table in (tables.real(folder, name) for name in tables.REAL):
+        found.append([mean_savings(table, run) for run in runners.values()])
+        print(table.name, np.round(found[-1], 3), file=sys.stderr)
+    found = np.column_stack([found, np.array(found)[:, 1:].max(axis=1)])
     rows = zip([*tables.REAL, "mean"], [*found, found.mean(axis=0)], strict=True)
     return markdown(
         ["table", *runners, "best peer"], [[n, *map("{:.3f}".format, r)] for n, r in rows]

@@ -87,7 +87,7 @@ def test_capacity_keeps_the_largest_gains(policy, new_cards, limit, count, tmp_p
 
 def test_capacity_by_day_sends_the_rest_to_their_next_best(review_policy, new_cards):
     free = review_policy.decide(new_cards)
-    limited = review_policy.decide(new_cards, capacity={"review": "1/day"})
+    limited = review_policy.decide(new_cards, capacity={"review": "1/day"}, time="time")
     reviews = [
         (d["action"] == "review").groupby(new_cards["time"].dt.date).sum() for d in (free, limited)
     ]
@@ -129,7 +129,8 @@ def test_a_cost_trained_policy_has_a_score_and_refuses_the_rest(cost_policy, new
     decided = cost_policy.decide(new_cards)
     assert list(decided) == ["ref", "action", "score"]
     assert (decided["action"] == "flag").equals(decided["score"] > 0)
-    assert set(cost_policy.decide(new_cards.assign(amount=-50))["action"]) == {"pass"}
+    with pytest.warns(InputWarning, match="`amount` is outside training's range"):
+        assert set(cost_policy.decide(new_cards.assign(amount=-50))["action"]) == {"pass"}
     with pytest.raises(InputError, match="--loss bce"):
         cost_policy.with_costs(cost_fp=5)
     with pytest.raises(InputError, match="--loss bce"):
@@ -138,3 +139,26 @@ def test_a_cost_trained_policy_has_a_score_and_refuses_the_rest(cost_policy, new
 
 def test_a_policy_can_go_to_a_worker_process(policy, new_cards):
     assert pickle.loads(pickle.dumps(policy)).decide(new_cards).equals(policy.decide(new_cards))
+
+
+def test_one_actions_overflow_may_take_another_that_has_room(review_policy, new_cards):
+    alone = review_policy.decide(new_cards, capacity={"block": 5})["action"]
+    for both in ({"review": 2_000, "block": 5}, {"block": 5, "review": 2_000}):
+        assert review_policy.decide(new_cards, capacity=both)["action"].equals(alone)
+    tight = review_policy.decide(new_cards, capacity={"review": 9, "block": 5}, reasons=True)
+    assert tight["action"].value_counts().to_dict() == {"pass": 2_986, "review": 9, "block": 5}
+    assert tight["reason"].str.contains("is at capacity").any()
+
+
+def test_a_column_that_went_empty_is_noticed(policy, new_cards):
+    with pytest.warns(InputWarning, match="`device_score` is empty in 100% of rows"):
+        policy.decide(new_cards.assign(device_score=None))
+
+
+def test_one_instant_gets_one_decision_in_any_zone(policy, new_cards):
+    rows = new_cards.assign(time=new_cards["time"].dt.tz_localize("UTC"))[:200]
+    there = rows.assign(time=rows["time"].dt.tz_convert("Asia/Kolkata"))
+    expected = policy.decide(rows)
+    assert policy.decide(there).equals(expected)
+    assert policy.decide(there.astype({"time": str})).equals(expected)
+    assert policy.decide_one(there.iloc[1].to_dict()) == policy.decide_one(rows.iloc[1].to_dict())

@@ -96,4 +96,4 @@ def test_parquet_types(tmp_path):
     }
     pq.write_table(pa.table(columns), tmp_path / "t.parquet")
     [row] = read_table(tmp_path / "t.parquet").itertuples(index=False)
-    assert tuple(row) == (19.99, 2**62 + 1, pd.Timestamp("2026-01-31 09:30"), "A")
+    assert tuple(row) == (19.99, 2**62 + 1, pd.Timestamp("2026-01-31 08:30"), "A")

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from csloss import InputError
+from csloss import InputError, read_table
 from csloss.tables import ReadOptions
 
 
@@ -108,9 +108,14 @@ def test_a_later_row_settles_the_date_order(read, small_batches):
 
 @pytest.mark.parametrize(
     "cell",
-    ["2026-09-03T21:30:00+02:00", "3rd Sept 2026 21:30", "Thu, September 3, 2026, 9:30 pm"],
+    [
+        "2026-09-03T23:30:00+02:00",
+        "2026-09-03 18:00-0330",
+        "3rd Sept 2026 21:30",
+        "Thu, September 3, 2026, 9:30 pm",
+    ],
 )
-def test_times_are_read_as_on_the_clock(read, cell):
+def test_times_with_a_zone_are_read_in_utc(read, cell):
     assert read(column(cell))["a"] == [pd.Timestamp("2026-09-03 21:30")]
 
 
@@ -128,3 +133,18 @@ def test_forced_kinds_read_one_row_as_the_training_file_was_read(read):
 def test_an_unknown_option_value_is_refused(option, flag):
     with pytest.raises(InputError, match=flag):
         ReadOptions(**{option: "other"})
+
+
+def test_a_dash_for_no_cents_is_no_minus_sign(tmp_path):
+    (tmp_path / "a.csv").write_text("id;a\nA;1.250,-\nB;12,-\nC;3,50-\n")
+    assert read_table(tmp_path / "a.csv")["a"].tolist() == [1250, 12, -3.5]
+
+
+def test_a_plain_number_among_percentages_is_refused(read):
+    with pytest.raises(InputError, match="row 3: `7` has no %"):
+        read(column("5%", "7", "6.5%"))
+
+
+@pytest.mark.parametrize("cell", ["2026-03", "Mar-2026", "March 2026"])
+def test_a_month_is_its_first_day(read, cell):
+    assert read(column(cell))["a"] == [pd.Timestamp("2026-03-01")]

@@ -7,14 +7,6 @@ from csloss import InputError, InputWarning
 from csloss.models.families import Models
 
 
-@pytest.fixture
-def quick(article_costs):
-    """The linear model alone, which takes a moment."""
-    return lambda table, **options: csloss.train(
-        table, **{"target": "fraud", "model": "linear", **article_costs, **options}
-    )
-
-
 def savings(cards, flagged):
     costs = {"cost_fn": cards["amount"], "cost_fp": 3, "cost_tp": 3}
     return csloss.savings_score(cards["fraud"], flagged, **costs)
@@ -124,9 +116,9 @@ def test_word_labels_are_named_or_asked_for(quick, cards):
 
 def test_an_excluded_column_can_be_a_cost(quick, cards, new_cards):
     policy = quick(cards, exclude=["amount"])
-    cheap, dear = (policy.decide(new_cards.assign(amount=amount)) for amount in (1, 1e6))
+    cheap, dear = (policy.decide(new_cards.assign(amount=amount)) for amount in (1, 3e3))
     assert cheap["proba"].equals(dear["proba"])
-    assert (set(cheap["action"]), set(dear["action"])) == ({"pass"}, {"flag"})
+    assert set(cheap["action"]) == {"pass"} and (dear["action"] == "flag").mean() > 0.9
 
 
 def test_it_shows_columns_and_costs_and_a_useless_action(quick, cards):

@@ -1,0 +1,51 @@
+"""Noticing input that training never met, which is decided all the same."""
+
+import warnings
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from csloss.errors import InputWarning
+from csloss.tables.encoding import Encoder, warn_of_unseen
+
+# A few such rows are ordinary. Many mean a broken feed, or another unit.
+_MANY, _FEWEST_ROWS = 0.2, 20
+_CHECKED_ROWS = 500
+
+
+class StrangeRows:
+    """`watched` is the `columns` of a policy's reference."""
+
+    def __init__(self, encoder: Encoder, watched: dict[str, Any]) -> None:
+        self._encoder, self._unseen = encoder, Counter[str]()
+        self._numbers = {name: entry for name, entry in watched.items() if entry.get("range")}
+        self._rows, self._empty, self._outside = 0, Counter[str](), Counter[str]()
+
+    def add(self, frame: pd.DataFrame) -> None:
+        self._unseen.update(self._encoder.count_unseen(frame))
+        names = [name for name in self._numbers if name in frame]
+        values = frame.iloc[:: len(frame) // _CHECKED_ROWS + 1][names].to_numpy(np.float64)
+        low, high = np.reshape([self._numbers[name]["range"] for name in names], (-1, 2)).T
+        slack = 1e-6 * (high - low)  # A file may hold fewer digits than training's did.
+        outside = (values < low - slack) | (values > high + slack)
+        self._rows += len(values)
+        self._empty.update(dict(zip(names, np.isnan(values).sum(axis=0), strict=True)))
+        self._outside.update(dict(zip(names, outside.sum(axis=0), strict=True)))
+
+    def warn(self) -> None:
+        warn_of_unseen(self._unseen)
+        for name, entry in self._numbers.items() if self._rows >= _FEWEST_ROWS else ():
+            (low, high), empty_before = entry["range"], entry["shares"][-1]
+            if (empty := self._empty[name] / self._rows) > 2 * empty_before + _MANY:
+                _say(f"`{name}` is empty in {empty:.0%} of rows; in training, {empty_before:.0%}")
+            if (outside := self._outside[name] / self._rows) > _MANY:
+                _say(
+                    f"`{name}` is outside training's range, {low:,.6g} to {high:,.6g}, in "
+                    f"{outside:.0%} of rows; check its unit"
+                )
+
+
+def _say(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=4)

@@ -1,0 +1,68 @@
+"""A user's file or DataFrame behind one interface."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from csloss.costs import cells
+from csloss.costs.table import CostTable
+from csloss.errors import InputError
+from csloss.files import PathLike
+from csloss.tables import Kind, ReadOptions, column_names, kind_of, read_batches, typed_frame
+from csloss.tables.reading import declared_kinds
+from csloss.tables.source import WHOLE, Share, share_of
+
+_BATCH_ROWS = 500_000
+
+
+@dataclass(frozen=True)
+class UserTable:
+    """A file or a DataFrame, read the same way."""
+
+    data: pd.DataFrame | PathLike
+    options: ReadOptions
+
+    @classmethod
+    def of(cls, data: Any, options: ReadOptions | None = None) -> Self:
+        if not isinstance(data, pd.DataFrame | str) and not hasattr(data, "__fspath__"):
+            raise InputError(f"the table must be a DataFrame or a path; got {type(data).__name__}")
+        return cls(data, options or ReadOptions())
+
+    def names(self) -> list[str]:
+        if isinstance(self.data, pd.DataFrame):
+            return [str(name) for name in self.data.columns]
+        return column_names(self.data, self.options)
+
+    @property
+    def title(self) -> str:
+        return "a table" if isinstance(self.data, pd.DataFrame) else Path(self.data).name
+
+    def cost_table(self, four: Sequence[Any], costs: Any, parameters: Any) -> CostTable:
+        """`CostTable.stated` for these columns, with the `four` costs in their usual order."""
+        named = dict(zip(cells.COST_NAMES, four, strict=True))
+        return CostTable.stated(self.names(), named, costs, parameters)
+
+    def kind_to_copy(self, name: str) -> Kind:
+        """How to read a column so that it comes out as it went in: text, unless it has a type."""
+        if isinstance(self.data, pd.DataFrame):
+            return kind_of(self.data.iloc[:, self.names().index(name)])
+        return declared_kinds(self.data, self.options).get(name, "text")
+
+    def batches(
+        self,
+        columns: Sequence[str],
+        kinds: Mapping[str, Kind],
+        share: Share = WHOLE,
+    ) -> Iterator[pd.DataFrame]:
+        if not isinstance(self.data, pd.DataFrame):
+            yield from read_batches(
+                self.data, self.options, kinds=kinds, columns=columns, share=share
+            )
+            return
+        frame = typed_frame(self.data, self.options, kinds=kinds, columns=columns)
+        frame = frame.iloc[share_of(len(frame), share)]
+        for start in range(0, max(len(frame), 1), _BATCH_ROWS):
+            yield frame.iloc[start : start + _BATCH_ROWS]
