@@ -8,10 +8,13 @@ from torch.nn.functional import softplus
 
 from csloss.errors import InputError, require_choice
 from csloss.nn import rows
+from csloss.nn.large_sum import LargeLogLoss
 from csloss.nn.rows import Cost
 
 Kind = Literal["log", "expected"]
 Reduction = Literal["mean", "sum", "none"]
+_WIDE = (torch.float32, torch.float64)
+_MANY_ROWS = 20_000
 
 
 def cost_sensitive_loss(
@@ -124,17 +127,36 @@ def priced_losses(logits: Tensor, to_pass: Tensor, to_flag: Tensor, kind: Kind) 
     """Each logit's loss. For `kind="log"`, take the costs through `without_benefits` first."""
     if kind == "expected":
         return torch.addcmul(to_flag * logits.sigmoid(), to_pass, (-logits).sigmoid())
-    # Two calls, since softplus(-z) = softplus(z) - z loses its digits on confident rows.
-    # With beta -1 it gives -softplus(-z); past the limit it is linear to the last digit.
-    limit = 20 if logits.dtype == torch.float32 else 40
-    return to_flag * softplus(logits, 1, limit) - to_pass * softplus(logits, -1, limit)
+    up, down = _softpluses(logits)
+    return to_flag * up - to_pass * down
 
 
 def without_benefits(to_pass: Tensor, to_flag: Cost) -> tuple[Tensor, Tensor]:
     """Raise both costs of a row until neither is negative; else the log loss has no minimum."""
-    ceiling = to_flag.clamp_max(0) if isinstance(to_flag, Tensor) else min(to_flag, 0.0)
-    lowest = to_pass.clamp_max(ceiling)
+    lowest = _lowest(to_pass, to_flag)
     return to_pass - lowest, torch.rsub(lowest, to_flag)
+
+
+def _lowest(to_pass: Tensor, to_flag: Cost) -> Tensor:
+    return to_pass.clamp_max(
+        to_flag.clamp_max(0) if isinstance(to_flag, Tensor) else min(to_flag, 0.0)
+    )
+
+
+def _softpluses(z: Tensor) -> tuple[Tensor, Tensor]:
+    """`softplus(z)` and `-softplus(-z)`. One from the other would lose digits on confident rows."""
+    limit = 20 if z.dtype is torch.float32 else 40  # Past it, softplus is linear to the last digit.
+    return softplus(z, 1, limit), softplus(z, -1, limit)
+
+
+def _summed_log_loss(z: Tensor, to_pass: Tensor, to_flag: Cost, scale: float) -> Tensor:
+    """The rows' losses, summed and scaled in the fewest steps that autograd must record."""
+    lowest = _lowest(to_pass, to_flag)
+    if z.shape[0] >= _MANY_ROWS and not lowest.requires_grad and not torch.compiler.is_compiling():
+        return LargeLogLoss.apply(z, to_pass - lowest, to_flag - lowest)[0] * scale
+    up, down = _softpluses(z)
+    flagging = torch.rsub(lowest, to_flag * scale, alpha=scale).dot(up)
+    return torch.add(flagging, (lowest - to_pass).dot(down), alpha=scale)
 
 
 def _binary_loss(
@@ -147,34 +169,22 @@ def _binary_loss(
 ) -> Tensor:
     z = _widened(rows.as_rows("logits", logits))
     n_rows, dtype = z.shape[0], z.dtype
-    y = _as(rows.as_rows("y", y, n_rows), dtype)
-    fn, fp, tp, tn = [
-        _as(cost, dtype) if isinstance(cost, Tensor) else cost
-        for cost in rows.row_costs(given, constants, n_rows)
-    ]
-    to_pass = _by_label(y, fn, tn)
-    if kind == "expected":
-        losses = priced_losses(z, to_pass, _by_label(y, tp, fp), kind)
-    else:
-        one_price = not isinstance(tp, Tensor) and not isinstance(fp, Tensor) and tp == fp
-        to_flag = tp if one_price else _by_label(y, tp, fp)
-        losses = priced_losses(z, *without_benefits(to_pass, to_flag), kind)
+    y = rows.as_rows("y", y, n_rows, dtype)
+    fn, fp, tp, tn = rows.row_costs(given, constants, n_rows, dtype)
+    to_pass = y * fn if type(tn) is float and tn == 0 else y * fn + (1 - y) * tn
+    one_price = kind == "log" and type(tp) is float and type(fp) is float and tp == fp
+    to_flag: Any = tp if one_price else y * tp + (1 - y) * fp
+    if kind == "log":
+        if reduction != "none" and n_rows:
+            return _summed_log_loss(z, to_pass, to_flag, 1 / n_rows if reduction == "mean" else 1)
+        to_pass, to_flag = without_benefits(to_pass, to_flag)
+    losses = priced_losses(z, to_pass, to_flag, kind)
     return losses.view_as(logits) if reduction == "none" else _reduced(losses, reduction)
-
-
-def _by_label(y: Tensor, if_positive: Cost, if_negative: Cost) -> Tensor:
-    if not isinstance(if_negative, Tensor) and if_negative == 0:
-        return y * if_positive
-    return y * if_positive + (1 - y) * if_negative
-
-
-def _as(values: Tensor, dtype: torch.dtype) -> Tensor:
-    return values if values.dtype == dtype else values.to(dtype)
 
 
 def _widened(logits: Tensor) -> Tensor:
     """Half precision overflows on money, and on the CPU autocast does not widen softplus."""
-    return logits if logits.dtype in (torch.float32, torch.float64) else logits.float()
+    return logits if logits.dtype in _WIDE else logits.float()
 
 
 def _reduced(losses: Tensor, reduction: Reduction) -> Tensor:

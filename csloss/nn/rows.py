@@ -14,15 +14,19 @@ Cost = float | Tensor
 PLAIN = tuple(DEFAULT_COSTS.values())
 
 
-def as_rows(name: str, values: Any, n_rows: int | None = None) -> Tensor:
+def as_rows(
+    name: str, values: Any, n_rows: int | None = None, dtype: torch.dtype | None = None
+) -> Tensor:
     """`(N,)` from `(N,)` or `(N, 1)`. Any other shape would broadcast into a wrong sum."""
     if not isinstance(values, Tensor):
         raise InputError(f"{name} must be a tensor; got {type(values).__name__}")
-    rows = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
-    if rows.ndim != 1 or (n_rows is not None and rows.shape[0] != n_rows):
+    shape = values.shape
+    if len(shape) == 2 and shape[1] == 1 and (n_rows is None or shape[0] == n_rows):
+        values = values.squeeze(1)
+    elif len(shape) != 1 or (n_rows is not None and shape[0] != n_rows):
         n = "N" if n_rows is None else n_rows
-        raise InputError(f"{name} must have shape ({n},) or ({n}, 1); got {tuple(values.shape)}")
-    return rows
+        raise InputError(f"{name} must have shape ({n},) or ({n}, 1); got {tuple(shape)}")
+    return values if dtype is None or values.dtype is dtype else values.to(dtype)
 
 
 def require_all(holds: Tensor, rule: str) -> None:
@@ -42,14 +46,22 @@ def is_given(cost: Cost | None) -> bool:
 
 
 def row_costs(
-    given: tuple[Cost | None, ...], constants: tuple[float, ...], n_rows: int
+    given: tuple[Cost | None, ...],
+    constants: tuple[float, ...],
+    n_rows: int,
+    dtype: torch.dtype | None = None,
 ) -> list[Cost]:
     """The four costs, each a number or `(N,)`: the one given in a call, else the constant."""
     costs: list[Cost] = list(constants)
     for cell, cost in enumerate(given):
-        if cost is not None and is_given(cost):
-            one_for_all = cost.ndim == 0 if isinstance(cost, Tensor) else isinstance(cost, Real)
-            costs[cell] = cost if one_for_all else as_rows(COST_NAMES[cell], cost, n_rows)
+        if cost is None:
+            continue
+        if not isinstance(cost, Tensor):
+            costs[cell] = float(cost) if isinstance(cost, Real) else as_rows(COST_NAMES[cell], cost)
+        elif (ndim := cost.ndim) == 0:
+            costs[cell] = cost
+        elif ndim == 1 or is_given(cost):
+            costs[cell] = as_rows(COST_NAMES[cell], cost, n_rows, dtype)
     return costs
 
 

@@ -1,5 +1,6 @@
 """A policy's ONNX graph, run by ONNX Runtime."""
 
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -32,9 +33,10 @@ class Model:
         """`(N,)` float64, from `x` `(N, width)` float32 and `costs` `(N, 2, A)`."""
         if len(x) <= _CHUNK_ROWS:
             return self._run(x, costs).astype(np.float64)
-        edges = range(_CHUNK_ROWS, len(x), _CHUNK_ROWS)
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-            chunks = pool.map(self._run, np.split(x, edges), np.split(costs, edges))
+        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        n_chunks = threads * math.ceil(len(x) / _CHUNK_ROWS / threads)
+        with ThreadPoolExecutor(threads) as pool:
+            chunks = pool.map(self._run, *(np.array_split(part, n_chunks) for part in (x, costs)))
             return np.concatenate(list(chunks), dtype=np.float64)
 
     def logit_of_one(self, x: np.ndarray, costs: list[tuple[float, float]]) -> float:

@@ -62,7 +62,8 @@ class Policy:
 
     def decide(self, data: Table, **options: Any) -> pd.DataFrame:
         """Decisions for a DataFrame or a file, in its order. Options are `decide_batches`'s."""
-        return pd.concat(self.decide_batches(data, **options))
+        batches = list(self.decide_batches(data, **options))
+        return batches[0] if len(batches) == 1 else pd.concat(batches)
 
     def decide_batches(
         self,
@@ -91,7 +92,7 @@ class Policy:
         extra = {id: source.kind_to_copy(id)} if id else {}
         strange = StrangeRows(self.scorer.encoder, self.reference["columns"])
         for scored, expected, action in self.decided(source, capacity, time, extra):
-            strange.add(scored.frame)
+            strange.add(scored.frame, scored.x)
             columns = self._columns(scored, expected, action, reasons)
             copied = {f"{id}_" if id in columns else id: scored.frame[id].array} if id else {}
             yield pd.DataFrame(copied | columns, index=scored.frame.index, copy=False)

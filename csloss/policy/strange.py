@@ -23,12 +23,17 @@ class StrangeRows:
         self._numbers = {name: entry for name, entry in watched.items() if entry.get("range")}
         self._rows, self._empty, self._outside = 0, Counter[str](), Counter[str]()
 
-    def add(self, frame: pd.DataFrame) -> None:
+    def add(self, frame: pd.DataFrame, x: np.ndarray) -> None:
+        """`x` is the encoded `frame`."""
         self._unseen.update(self._encoder.count_unseen(frame))
-        names = [name for name in self._numbers if name in frame]
-        values = frame.iloc[:: len(frame) // _CHECKED_ROWS + 1][names].to_numpy(np.float64)
+        spans = self._encoder.spans
+        features = [name for name in self._numbers if name in spans]
+        costs = [name for name in self._numbers if name not in spans and name in frame]
+        names, some = features + costs, slice(None, None, len(frame) // _CHECKED_ROWS + 1)
+        encoded = x[some, [spans[name].start for name in features]]
+        values = np.column_stack([encoded, *(frame[name].to_numpy()[some] for name in costs)])
         low, high = np.reshape([self._numbers[name]["range"] for name in names], (-1, 2)).T
-        slack = 1e-6 * (high - low)  # A file may hold fewer digits than training's did.
+        slack = 1e-6 * (abs(high) + abs(low))  # For the digits that float32 drops.
         outside = (values < low - slack) | (values > high + slack)
         self._rows += len(values)
         self._empty.update(dict(zip(names, np.isnan(values).sum(axis=0), strict=True)))

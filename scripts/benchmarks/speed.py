@@ -45,7 +45,7 @@ def loss(device):
         y, amounts = (torch.rand(n_rows, device=device) < 0.02).float(), logits.detach().exp()
 
         def step(function, rows=(logits, y, amounts)):
-            return lambda: wait(torch.autograd.grad(function(*rows), rows[0]))
+            return lambda: wait(function(*rows).backward())
 
         runners = {"csloss": step(ours), "literal formula": step(peers.literal_loss)}
         yield race("loss and gradient", f"{n_rows:,} rows", runners, 25, calls=calls)

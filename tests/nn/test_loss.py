@@ -238,3 +238,20 @@ def test_the_loss_needs_torch_alone():
     )
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert run.stdout.split() == ["torch"]
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum"])
+def test_a_large_batch_has_the_values_and_derivatives_of_its_rows(reduction):
+    generator = torch.Generator().manual_seed(0)
+    z, noise, *costs = torch.randn(6, 30_000, generator=generator, dtype=torch.float64)
+    z = (z * 30).round().requires_grad_()  # Rounded, so that some are exactly 0.
+
+    def derivatives(loss):
+        [plain] = torch.autograd.grad(loss, z, retain_graph=True)
+        [first] = torch.autograd.grad(loss, z, create_graph=True)
+        return loss, plain, first, torch.autograd.grad(first.sum(), z)[0]
+
+    rows = (z, noise > 0, 100 * costs[0], *costs[1:])
+    by_row = getattr(cost_sensitive_loss(*rows, reduction="none"), reduction)()
+    whole = cost_sensitive_loss(*rows, reduction=reduction)
+    torch.testing.assert_close(derivatives(whole), derivatives(by_row), rtol=1e-9, atol=1e-12)
