@@ -34,4 +34,4 @@ class LargeLogLoss(torch.autograd.Function):
 
 
 def _slope(up: Tensor, down: Tensor, a: Tensor, b: Tensor) -> Tensor:
-    return (b * up).addcmul_(a, down, value=-1)
+    return torch.addcmul(b * up, a, down, value=-1)
