@@ -21,8 +21,9 @@ def name_key(name: object) -> str:
 def label_key(value: object) -> str:
     """As `name_key`, for cells: 1, 1.0 and "1" are one label, and so are True and "yes"."""
     key = name_key(value)
-    if isinstance(value, numbers.Real | str) and (whole := _WHOLE_NUMBER_WITH_POINT.fullmatch(key)):
-        return whole[1]
+    if key.endswith("0") and "." in key and isinstance(value, str | numbers.Real):
+        whole = _WHOLE_NUMBER_WITH_POINT.fullmatch(key)
+        return whole[1] if whole else key
     return _TRUTH_WORDS.get(key, key)
 
 
