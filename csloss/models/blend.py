@@ -9,9 +9,9 @@ from scipy.special import expit
 
 from csloss.models.threads import one_thread
 
-# Both pull towards a plain average, by as much as a few dozen rows would.
-_WEIGHT_PRIOR = 10.0
-_INTERCEPT_PRIOR = 10.0
+# These pull towards a plain average. Models that nearly agree leave their weights' ratio to chance,
+# so the weights are pulled together harder than their sum is held.
+_PRIOR, _TOGETHER = 10.0, 50.0
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,13 @@ class Blend:
         base = np.log(weight[y].sum() / weight[~y].sum())
         design = np.vstack([logits.T - base, np.ones(len(y))])
         start = np.append(cls.average(n_models).weights, 0.0)
-        prior = np.append(np.full(n_models, _WEIGHT_PRIOR), _INTERCEPT_PRIOR)
+        prior = _PRIOR * np.eye(n_models + 1)
+        prior[:-1, :-1] += _TOGETHER * (np.eye(n_models) - 1 / n_models)
 
         def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
             z, away = np.einsum("m,mn->n", values, design) + base, values - start
-            loss = (weight * (np.logaddexp(0, z) - y * z)).sum() + (prior * away**2).sum() / 2
-            return loss, np.einsum("mn,n->m", design, weight * (expit(z) - y)) + prior * away
+            loss = (weight * (np.logaddexp(0, z) - y * z)).sum() + away @ prior @ away / 2
+            return loss, np.einsum("mn,n->m", design, weight * (expit(z) - y)) + prior @ away
 
         bounds = [(0, None)] * n_models + [(None, None)]
         with one_thread("blas"):

@@ -90,7 +90,7 @@ def wrappers(table, device):
 
 
 def metacost(table, device):
-    """Weka takes one matrix for all rows, so both get the mean costs, and at most 20,000 rows."""
+    """Weka takes one matrix for all rows, so both get the mean costs, and at most 600,000 cells."""
     if weka.JAR.exists():
         matrix = weka.mean_costs(table)
         model = csloss.MetaCostClassifier(
@@ -100,7 +100,7 @@ def metacost(table, device):
             "csloss": lambda train, test: model.fit(train.x, train.y).predict(test.x),
             "Weka": lambda train, test: weka.metacost(train, test, matrix),
         }
-        yield on_folds("MetaCost on C4.5", table.head(20_000), runners, n_folds=2)
+        yield on_folds("MetaCost on C4.5", table.head(600_000 // table.x.shape[1]), runners, n_folds=2)
 
 
 def train(table, device):
