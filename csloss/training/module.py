@@ -23,6 +23,8 @@ from csloss.training.recipes import LOSSES, check_settings, recipe_named
 from csloss.training.trained_costs import TrainedCosts, with_defaults
 from csloss.training.trainer_check import check_trainer
 
+_LOG_LOSS_STEPS = 50
+
 
 class CostSensitiveMLP(LightningModule):
     """A stack of small networks that learns from batches of `(x, y, *costs)`.
@@ -138,7 +140,9 @@ class CostSensitiveMLP(LightningModule):
         if self.trained_costs is None:
             self._start(batch, to_pass, to_flag)
         logits = self.network(self._inputs(x, costs)) + batch.logit_shift
-        return self._losses(logits, to_pass, to_flag).mean()
+        # The expected cost is flat far from 0, so a network that starts on it can stick there.
+        kind = "log" if self.global_step < _LOG_LOSS_STEPS else self.kind
+        return self._losses(logits, to_pass, to_flag, kind).mean()
 
     def on_train_start(self) -> None:
         self.trainer.should_stop |= self.recipe.is_over(self.current_epoch)
@@ -248,11 +252,11 @@ class CostSensitiveMLP(LightningModule):
             return logits > 0
         return cheapest_action(logits.to(costs.dtype).sigmoid(), costs).bool()
 
-    def _losses(self, logits: Tensor, to_pass: Tensor, to_flag: Tensor) -> Tensor:
+    def _losses(self, logits: Tensor, to_pass: Tensor, to_flag: Tensor, kind: Kind) -> Tensor:
         logits = logits if logits.dtype == torch.float64 else logits.float()
         if self.cost_trained and self.trained_costs is not None:
             to_pass, to_flag = to_pass / self.trained_costs.unit, to_flag / self.trained_costs.unit
-        return priced_losses(logits, to_pass.to(logits), to_flag.to(logits), self.kind)
+        return priced_losses(logits, to_pass.to(logits), to_flag.to(logits), kind)
 
     def _start(self, batch: Batch, to_pass: Tensor, to_flag: Tensor) -> None:
         """From the first batch: the unit that frees the loss of currency, and the base rate."""
@@ -271,8 +275,8 @@ class CostSensitiveMLP(LightningModule):
         if self.cost_trained or money is not None:
             costs = self._matrices(batch.x, batch.costs)
         logits = self._scores(self._inputs(batch.x, costs), costs)
-        stakes = batch.stakes(costs if self.cost_trained else None)
-        self._measures.add_losses(self._losses(logits, *stakes), batch.weight)
+        to_pass, to_flag = batch.stakes(costs if self.cost_trained else None)
+        self._measures.add_losses(self._losses(logits, to_pass, to_flag, self.kind), batch.weight)
         if money is not None and costs is not None:
             flagged = self._flagged(logits, costs)
             money.update(flagged, batch.y, cost_matrix=costs, weight=batch.weight)

@@ -100,7 +100,9 @@ def metacost(table, device):
             "csloss": lambda train, test: model.fit(train.x, train.y).predict(test.x),
             "Weka": lambda train, test: weka.metacost(train, test, matrix),
         }
-        yield on_folds("MetaCost on C4.5", table.head(600_000 // table.x.shape[1]), runners, n_folds=2)
+        yield on_folds(
+            "MetaCost on C4.5", table.head(600_000 // table.x.shape[1]), runners, n_folds=2
+        )
 
 
 def train(table, device):
