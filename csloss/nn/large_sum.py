@@ -6,8 +6,14 @@ import torch
 from torch import Tensor
 
 
+def suits_large_sum(to_pass: Tensor, to_flag: float | Tensor) -> bool:
+    """Only the CPU can look at values without waiting, and a compiler fuses the plain sum."""
+    learns_costs = to_pass.requires_grad or getattr(to_flag, "requires_grad", False)
+    return to_pass.is_cpu and not learns_costs and not torch.compiler.is_compiling()
+
+
 class LargeLogLoss(torch.autograd.Function):
-    """`sum(a softplus(-z) + b softplus(z))` and each row's slope. The costs get no gradient."""
+    """`sum(a softplus(-z) + b softplus(z))` and each row's slope. `b` may be one number."""
 
     generate_vmap_rule = True
 
@@ -16,7 +22,9 @@ class LargeLogLoss(torch.autograd.Function):
         up, down = z.sigmoid(), z.neg().sigmoid_()
         # Each softplus is a straight line on one side of 0, less this curve.
         curve = torch.minimum(up, down).neg_().log1p_()
-        total = b.dot(z.relu().sub_(curve)) - a.dot(curve.add_(z.clamp_max(0)))
+        flagged = z.relu().sub_(curve)
+        total = b.dot(flagged) if b.ndim else b * flagged.sum()
+        total = total - a.dot(curve.add_(z.clamp_max(0)))
         return total, _slope(up, down, a, b)
 
     @staticmethod

@@ -8,7 +8,7 @@ from torch.nn.functional import softplus
 
 from csloss.errors import InputError, require_choice
 from csloss.nn import rows
-from csloss.nn.large_sum import LargeLogLoss
+from csloss.nn.large_sum import LargeLogLoss, suits_large_sum
 from csloss.nn.rows import Cost
 
 Kind = Literal["log", "expected"]
@@ -151,10 +151,11 @@ def _softpluses(z: Tensor) -> tuple[Tensor, Tensor]:
 
 def _summed_log_loss(z: Tensor, to_pass: Tensor, to_flag: Cost, scale: float) -> Tensor:
     """The rows' losses, summed and scaled in the fewest steps that autograd must record."""
-    lowest = _lowest(to_pass, to_flag)
-    if z.shape[0] >= _MANY_ROWS and not lowest.requires_grad and not torch.compiler.is_compiling():
-        return LargeLogLoss.apply(z, to_pass - lowest, to_flag - lowest)[0] * scale
-    up, down = _softpluses(z)
+    if z.shape[0] >= _MANY_ROWS and suits_large_sum(to_pass, to_flag):
+        if isinstance(to_flag, Tensor) or to_flag < 0 or to_pass.min() < 0:
+            to_pass, to_flag = without_benefits(to_pass, to_flag)
+        return LargeLogLoss.apply(z, to_pass, torch.as_tensor(to_flag, dtype=z.dtype))[0] * scale
+    lowest, (up, down) = _lowest(to_pass, to_flag), _softpluses(z)
     flagging = torch.rsub(lowest, to_flag * scale, alpha=scale).dot(up)
     return torch.add(flagging, (lowest - to_pass).dot(down), alpha=scale)
 

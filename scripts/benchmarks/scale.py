@@ -22,6 +22,7 @@ _COMMANDS = {
         "table",
         "--out=out.parquet",
         "--capacity=flag=500/day",
+        "--time=time",
     ],
     "lightning fit": ["lightning", "fit", "--data.path=table"]
     + [f"--data.{name}={value}" for name, value in _COSTS.items()],

@@ -241,7 +241,8 @@ def test_the_loss_needs_torch_alone():
 
 
 @pytest.mark.parametrize("reduction", ["mean", "sum"])
-def test_a_large_batch_has_the_values_and_derivatives_of_its_rows(reduction):
+@pytest.mark.parametrize("pricing", ["all vary", "amounts", "refunds"])
+def test_a_large_batch_has_the_values_and_derivatives_of_its_rows(reduction, pricing):
     generator = torch.Generator().manual_seed(0)
     z, noise, *costs = torch.randn(6, 30_000, generator=generator, dtype=torch.float64)
     z = (z * 30).round().requires_grad_()  # Rounded, so that some are exactly 0.
@@ -251,7 +252,8 @@ def test_a_large_batch_has_the_values_and_derivatives_of_its_rows(reduction):
         [first] = torch.autograd.grad(loss, z, create_graph=True)
         return loss, plain, first, torch.autograd.grad(first.sum(), z)[0]
 
-    rows = (z, noise > 0, 100 * costs[0], *costs[1:])
+    cost_fn = 100 * (costs[0].abs() if pricing == "amounts" else costs[0])
+    rows = (z, noise > 0, cost_fn, *(costs[1:] if pricing == "all vary" else (3, 3, 0)))
     by_row = getattr(cost_sensitive_loss(*rows, reduction="none"), reduction)()
     whole = cost_sensitive_loss(*rows, reduction=reduction)
     torch.testing.assert_close(derivatives(whole), derivatives(by_row), rtol=1e-9, atol=1e-12)
