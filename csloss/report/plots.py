@@ -37,11 +37,12 @@ def decisions(policy: Any, ax: Axes, method: str | None = None) -> Axes:
         ax.plot(points["amount"][rows], score[rows], ".", ms=4, color=colour, mew=0, label=label)
     rows = points["positive"] == 1
     ax.plot(points["amount"][rows], score[rows], "x", ms=3.5, mew=0.7, c=_BLUE, label="positive")
+    # Before any level line, which would fix the limits on the linear scale.
+    _amount_axis(ax, points["amount"], evidence["amount"])
     if uses_rule:
         _boundaries(ax, evidence["boundary"], actions[1:])
     else:
         ax.axhline(0.5, color=_INK, lw=1.3, label=f"{_literal(actions[1])} from")
-    _amount_axis(ax, points["amount"], evidence["amount"])
     ax.set_yscale("logit")
     ax.set_ylim(score.min() / 2, 1 - (1 - score.max()) / 2)
     ax.set_yticks([tick for tick in _SCORE_TICKS if score.min() / 2 <= tick <= score.max()])
