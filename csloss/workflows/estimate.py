@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from csloss.costs.capacity import apply_cutoffs, average_cutoffs
-from csloss.costs.decision import expected_costs, sigmoid
+from csloss.costs.decision import cheapest_action, expected_costs, sigmoid
 from csloss.models.blend import Blend
 from csloss.models.families import Models, Settings
 from csloss.policy.scoring import action_values
@@ -89,7 +89,7 @@ def _rivals(ledger: Ledger, method: Method, held: HeldOut) -> dict[str, Any]:
     if ledger.costs.shape[2] == 2:
         rivals[method.at_half_title] = ledger.measures(logits > 0)
     if method.cost_trained:
-        decided = expected_costs(sigmoid(logits), ledger.costs).argmin(axis=1)
+        decided = cheapest_action(sigmoid(logits), ledger.costs)
         rivals[Method.named("bce", None).title] = ledger.measures(decided)
     return rivals
 
