@@ -13,8 +13,8 @@ from csloss.cli.options import assignments, read_options
 from csloss.costs.cells import COST_NAMES
 from csloss.datasets.cards import fetch_creditcard, simulate_cards
 from csloss.errors import InputError
+from csloss.evaluation.preview import Watcher
 from csloss.report import text
-from csloss.workflows.preview import Watcher
 
 _AS_GIVEN = (
     "target",

@@ -8,10 +8,10 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from csloss.costs import cells
-from csloss.costs.leaks import refuse_leak
 from csloss.errors import InputError
 from csloss.estimators import inputs
 from csloss.estimators.pricing import COST_ARGUMENTS, RowCosts, is_per_row, named_costs, price
+from csloss.preparation.leaks import refuse_leak
 
 _CELL_NAMES = {cell: name for name, cell in cells.CELLS.items()}
 

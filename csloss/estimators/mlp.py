@@ -9,15 +9,15 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from csloss.costs.decision import cheapest_action, sigmoid
-from csloss.costs.leaks import refuse_leak
 from csloss.errors import InputError
 from csloss.estimators.base import CostClassifier
 from csloss.estimators.pricing import RowCosts
+from csloss.preparation.encoding import Encoder, warn_of_unseen
+from csloss.preparation.examples import Examples
+from csloss.preparation.features import as_numbers
+from csloss.preparation.leaks import refuse_leak
+from csloss.preparation.splits import fitting_samples
 from csloss.tables import Kind, typed_frame
-from csloss.tables.columns import as_numbers
-from csloss.tables.encoding import Encoder, warn_of_unseen
-from csloss.tables.examples import Examples
-from csloss.tables.splits import fitting_samples
 from csloss.training.fitting import fit_network
 from csloss.training.recipes import recipe_named
 

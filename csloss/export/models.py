@@ -11,8 +11,8 @@ from csloss.models.linear import FittedLinear
 from csloss.models.trees import FittedTrees
 from csloss.nn import mlp
 from csloss.policy.model import Model
-from csloss.tables.examples import Examples
-from csloss.tables.scaling import LARGEST_INPUT, Scaler
+from csloss.preparation.examples import Examples
+from csloss.preparation.scaling import LARGEST_INPUT, Scaler
 from csloss.training.fitting import FittedNetwork
 
 _TOLERANCE = 2e-3

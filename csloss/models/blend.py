@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from csloss.models.threads import one_thread
+from csloss.models.threads import one_native_thread
 
 # These pull towards a plain average. Models that nearly agree leave their weights' ratio to chance,
 # so the weights are pulled together harder than their sum is held.
@@ -44,7 +44,7 @@ class Blend:
             return loss, np.einsum("mn,n->m", design, weight * (expit(z) - y)) + prior @ away
 
         bounds = [(0, None)] * n_models + [(None, None)]
-        with one_thread("blas"):
+        with one_native_thread("blas"):
             found = minimize(loss_and_gradient, start, jac=True, bounds=bounds, tol=1e-7).x
         return cls(found[:-1], float(found[-1] + base * (1 - found[:-1].sum())))
 

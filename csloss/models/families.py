@@ -10,8 +10,8 @@ import numpy as np
 from csloss.errors import InputError
 from csloss.models.linear import FittedLinear, fit_linear
 from csloss.models.trees import FittedTrees, fit_trees
-from csloss.tables.encoding import Encoder
-from csloss.tables.examples import Examples
+from csloss.preparation.encoding import Encoder
+from csloss.preparation.examples import Examples
 from csloss.training.fitting import FittedNetwork, accelerator, fit_network
 from csloss.training.recipes import recipe_named
 

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from csloss.models.threads import one_thread
-from csloss.tables.examples import Examples
-from csloss.tables.scaling import Scaler
+from csloss.models.threads import one_native_thread
+from csloss.preparation.examples import Examples
+from csloss.preparation.scaling import Scaler
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def fit_linear(train: Examples, plain: bool = False) -> FittedLinear:
     weight, shift = train.levelled()
     scaler = Scaler.fit(train.x, robust=not plain)
     model = LogisticRegression(C=1.0 if plain else 0.1)
-    with one_thread("blas"), warnings.catch_warnings():
+    with one_native_thread("blas"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Held-out rows judge the result.
         model.fit(scaler(train.x), train.y, sample_weight=weight)
     return FittedLinear(scaler, model.coef_[0], float(model.intercept_[0]) + shift)

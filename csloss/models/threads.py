@@ -8,6 +8,6 @@ from threadpoolctl import ThreadpoolController
 _controller = cache(ThreadpoolController)  # Finding the libraries takes longer than a small fit.
 
 
-def one_thread(api: str, wanted: bool = True) -> AbstractContextManager[object]:
+def one_native_thread(api: str, wanted: bool = True) -> AbstractContextManager[object]:
     """`api` is "blas" or "openmp"."""
     return _controller().limit(limits=1 if wanted else None, user_api=api)

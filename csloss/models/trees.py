@@ -7,8 +7,8 @@ from scipy.stats import entropy
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from csloss.errors import InputError
-from csloss.models.threads import one_thread
-from csloss.tables.examples import Examples
+from csloss.models.threads import one_native_thread
+from csloss.preparation.examples import Examples
 
 MAX_TREES = 1_000
 _PATIENCE = 15
@@ -61,6 +61,6 @@ def fit_trees(
             "y_val": validation.y,
             "sample_weight_val": validation.weight * np.exp(-shift * validation.y),
         }
-    with one_thread("openmp", train.x.size < _CELLS_WORTH_THREADS):
+    with one_native_thread("openmp", train.x.size < _CELLS_WORTH_THREADS):
         model.fit(train.x[:, columns], train.y, sample_weight=weight, **checks)
     return FittedTrees(model, columns, shift)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from csloss.costs.decision import cheapest_action
 from csloss.errors import InputError
 from csloss.nn import rows
-from csloss.nn.rows import Cost
+from csloss.nn.rows import TensorCost
 
 
 class ExpectedCostDecision(nn.Module):
@@ -34,10 +34,10 @@ class ExpectedCostDecision(nn.Module):
     def forward(
         self,
         proba: Tensor,
-        cost_fn: Cost | None = None,
-        cost_fp: Cost | None = None,
-        cost_tp: Cost | None = None,
-        cost_tn: Cost | None = None,
+        cost_fn: TensorCost | None = None,
+        cost_fp: TensorCost | None = None,
+        cost_tp: TensorCost | None = None,
+        cost_tn: TensorCost | None = None,
         *,
         cost_matrix: Tensor | None = None,
     ) -> Tensor:

@@ -9,9 +9,9 @@ from torch.nn.functional import softplus
 from csloss.errors import InputError, require_choice
 from csloss.nn import rows
 from csloss.nn.large_sum import LargeLogLoss, suits_large_sum
-from csloss.nn.rows import Cost
+from csloss.nn.rows import TensorCost
 
-Kind = Literal["log", "expected"]
+LossKind = Literal["log", "expected"]
 Reduction = Literal["mean", "sum", "none"]
 _WIDE = (torch.float32, torch.float64)
 _MANY_ROWS = 20_000
@@ -20,12 +20,12 @@ _MANY_ROWS = 20_000
 def cost_sensitive_loss(
     logits: Tensor,
     y: Tensor,
-    cost_fn: Cost = 1.0,
-    cost_fp: Cost = 1.0,
-    cost_tp: Cost = 0.0,
-    cost_tn: Cost = 0.0,
+    cost_fn: TensorCost = 1.0,
+    cost_fp: TensorCost = 1.0,
+    cost_tp: TensorCost = 0.0,
+    cost_tn: TensorCost = 0.0,
     *,
-    kind: Kind = "log",
+    kind: LossKind = "log",
     reduction: Reduction = "mean",
 ) -> Tensor:
     """The two-class cost loss. `logits`, `y` and per-row costs are `(N,)` or `(N, 1)`.
@@ -52,7 +52,7 @@ class CostSensitiveLoss(nn.Module):
         cost_fp: float = 1.0,
         cost_tp: float = 0.0,
         cost_tn: float = 0.0,
-        kind: Kind = "log",
+        kind: LossKind = "log",
         reduction: Reduction = "mean",
     ) -> None:
         super().__init__()
@@ -64,10 +64,10 @@ class CostSensitiveLoss(nn.Module):
         self,
         logits: Tensor,
         y: Tensor,
-        cost_fn: Cost | None = None,
-        cost_fp: Cost | None = None,
-        cost_tp: Cost | None = None,
-        cost_tn: Cost | None = None,
+        cost_fn: TensorCost | None = None,
+        cost_fp: TensorCost | None = None,
+        cost_tp: TensorCost | None = None,
+        cost_tn: TensorCost | None = None,
     ) -> Tensor:
         costs = (cost_fn, cost_fp, cost_tp, cost_tn)
         return _binary_loss(logits, y, costs, self.costs, self.kind, self.reduction)
@@ -81,7 +81,7 @@ def cost_matrix_loss(
     y: Tensor,
     cost_matrix: Tensor,
     *,
-    kind: Kind = "log",
+    kind: LossKind = "log",
     reduction: Reduction = "mean",
 ) -> Tensor:
     """The cost loss for K classes: `logits` `(N, K)`, classes `y` `(N,)`.
@@ -109,7 +109,7 @@ class CostMatrixLoss(nn.Module):
     """`cost_matrix_loss` with a `(K, K)` matrix, which one given in the call replaces."""
 
     def __init__(
-        self, cost_matrix: Any = None, *, kind: Kind = "log", reduction: Reduction = "mean"
+        self, cost_matrix: Any = None, *, kind: LossKind = "log", reduction: Reduction = "mean"
     ) -> None:
         super().__init__()
         _check_options(kind, reduction)
@@ -123,7 +123,7 @@ class CostMatrixLoss(nn.Module):
         return cost_matrix_loss(logits, y, matrix, kind=self.kind, reduction=self.reduction)
 
 
-def priced_losses(logits: Tensor, to_pass: Tensor, to_flag: Tensor, kind: Kind) -> Tensor:
+def priced_losses(logits: Tensor, to_pass: Tensor, to_flag: Tensor, kind: LossKind) -> Tensor:
     """Each logit's loss. For `kind="log"`, take the costs through `without_benefits` first."""
     if kind == "expected":
         return torch.addcmul(to_flag * logits.sigmoid(), to_pass, (-logits).sigmoid())
@@ -131,13 +131,13 @@ def priced_losses(logits: Tensor, to_pass: Tensor, to_flag: Tensor, kind: Kind) 
     return to_flag * up - to_pass * down
 
 
-def without_benefits(to_pass: Tensor, to_flag: Cost) -> tuple[Tensor, Tensor]:
+def without_benefits(to_pass: Tensor, to_flag: TensorCost) -> tuple[Tensor, Tensor]:
     """Raise both costs of a row until neither is negative; else the log loss has no minimum."""
     lowest = _lowest(to_pass, to_flag)
     return to_pass - lowest, torch.rsub(lowest, to_flag)
 
 
-def _lowest(to_pass: Tensor, to_flag: Cost) -> Tensor:
+def _lowest(to_pass: Tensor, to_flag: TensorCost) -> Tensor:
     return to_pass.clamp_max(
         to_flag.clamp_max(0) if isinstance(to_flag, Tensor) else min(to_flag, 0.0)
     )
@@ -149,7 +149,7 @@ def _softpluses(z: Tensor) -> tuple[Tensor, Tensor]:
     return softplus(z, 1, limit), softplus(z, -1, limit)
 
 
-def _summed_log_loss(z: Tensor, to_pass: Tensor, to_flag: Cost, scale: float) -> Tensor:
+def _summed_log_loss(z: Tensor, to_pass: Tensor, to_flag: TensorCost, scale: float) -> Tensor:
     """The rows' losses, summed and scaled in the fewest steps that autograd must record."""
     if z.shape[0] >= _MANY_ROWS and suits_large_sum(to_pass, to_flag):
         if isinstance(to_flag, Tensor) or to_flag < 0 or to_pass.min() < 0:
@@ -163,9 +163,9 @@ def _summed_log_loss(z: Tensor, to_pass: Tensor, to_flag: Cost, scale: float) ->
 def _binary_loss(
     logits: Tensor,
     y: Tensor,
-    given: tuple[Cost | None, ...],
+    given: tuple[TensorCost | None, ...],
     constants: tuple[float, ...],
-    kind: Kind,
+    kind: LossKind,
     reduction: Reduction,
 ) -> Tensor:
     z = _widened(rows.as_rows("logits", logits))

@@ -10,7 +10,7 @@ from torch import Tensor
 from csloss.costs.cells import COST_NAMES, DEFAULT_COSTS, MATRIX_OR_FOUR
 from csloss.errors import InputError
 
-Cost = float | Tensor
+TensorCost = float | Tensor
 PLAIN = tuple(DEFAULT_COSTS.values())
 
 
@@ -38,7 +38,7 @@ def require_all(holds: Tensor, rule: str) -> None:
         torch._assert_async(holds.all(), rule)
 
 
-def is_given(cost: Cost | None) -> bool:
+def is_given(cost: TensorCost | None) -> bool:
     """False for None, and for the `(N, 0)` tensor by which a batch says "not given"."""
     if isinstance(cost, Tensor):
         return cost.ndim != 2 or cost.shape[1] != 0
@@ -46,13 +46,13 @@ def is_given(cost: Cost | None) -> bool:
 
 
 def row_costs(
-    given: tuple[Cost | None, ...],
+    given: tuple[TensorCost | None, ...],
     constants: tuple[float, ...],
     n_rows: int,
     dtype: torch.dtype | None = None,
-) -> list[Cost]:
+) -> list[TensorCost]:
     """The four costs, each a number or `(N,)`: the one given in a call, else the constant."""
-    costs: list[Cost] = list(constants)
+    costs: list[TensorCost] = list(constants)
     for cell, cost in enumerate(given):
         if cost is None:
             continue
@@ -85,7 +85,7 @@ def exact_dtype(device: torch.device) -> torch.dtype:
 
 
 def row_matrices(
-    given: tuple[Cost | None, ...],
+    given: tuple[TensorCost | None, ...],
     constants: tuple[float, ...],
     cost_matrix: Any,
     rows: Tensor,

@@ -17,14 +17,14 @@ from csloss.errors import InputError
 from csloss.files import PathLike, numbered_folder
 from csloss.names import find_name, match_name
 from csloss.policy import storage
-from csloss.policy.allotment import allotted
+from csloss.policy.capacity import within_capacity
 from csloss.policy.model import Model
 from csloss.policy.reasons import CANDIDATES, reasons
 from csloss.policy.scoring import Scored, Scorer, action_values
-from csloss.policy.strange import StrangeRows
+from csloss.policy.unfamiliar import UnfamiliarRows
+from csloss.preparation.encoding import Encoder
 from csloss.report import text
 from csloss.tables import Kind, ReadOptions
-from csloss.tables.encoding import Encoder
 from csloss.tables.user_table import UserTable
 
 Table: TypeAlias = pd.DataFrame | PathLike
@@ -90,13 +90,13 @@ class Policy:
         names = source.names()
         id = find_name(id, names) if id else self.id and match_name(self.id, names)
         extra = {id: source.kind_to_copy(id)} if id else {}
-        strange = StrangeRows(self.scorer.encoder, self.reference["columns"])
+        unfamiliar = UnfamiliarRows(self.scorer.encoder, self.reference["columns"])
         for scored, expected, action in self.decided(source, capacity, time, extra):
-            strange.add(scored.frame, scored.x)
+            unfamiliar.add(scored.frame, scored.x)
             columns = self._columns(scored, expected, action, reasons)
             copied = {f"{id}_" if id in columns else id: scored.frame[id].array} if id else {}
             yield pd.DataFrame(copied | columns, index=scored.frame.index, copy=False)
-        strange.warn()
+        unfamiliar.warn()
 
     def decide_one(self, row: Mapping[str, Any], reason: bool = False) -> dict[str, Any]:
         """One row's decision, with `decide`'s keys. `unseen` lists any new categories' columns."""
@@ -136,7 +136,7 @@ class Policy:
         read: Any = partial(self.scorer.batches, source, extra)
         if limits and isinstance(source.data, pd.DataFrame):
             read = list(read()).__iter__  # In memory already, so scored only once.
-        return allotted(self.scorer, read, limits, self._cutoffs(limits), time)
+        return within_capacity(self.scorer, read, limits, self._cutoffs(limits), time)
 
     def outcome_columns(self, source: UserTable) -> dict[str, Kind]:
         """Those of training's target, weight and group that a table has."""

@@ -14,8 +14,8 @@ from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.names import find_name
 from csloss.policy.model import Model
+from csloss.preparation.encoding import FLOAT32_MAX, Encoder
 from csloss.tables import Kind, typed_value
-from csloss.tables.encoding import FLOAT32_MAX, Encoder
 from csloss.tables.user_table import UserTable
 
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from csloss.errors import InputError
 from csloss.names import quoted
 from csloss.tables.cells import Text, as_cells, as_mask, as_strings, string_bytes
+from csloss.tables.column_kinds import ColumnKinds
 from csloss.tables.date_text import looks_like_date, needs_order, parse_dates
 from csloss.tables.number_text import (
     currencies,
@@ -21,7 +22,6 @@ from csloss.tables.number_text import (
 )
 from csloss.tables.options import MAX_CELL_CHARACTERS, ReadOptions
 from csloss.tables.source import Raw
-from csloss.tables.survey import Survey
 
 _STR = pd.api.types.pandas_dtype("str")
 
@@ -30,11 +30,11 @@ _STR = pd.api.types.pandas_dtype("str")
 class Converter:
     name: str
     position: int
-    survey: Survey
+    column_kinds: ColumnKinds
     options: ReadOptions
 
     def __call__(self, raw: Raw, rows: pd.Index) -> Any:
-        kind = self.survey.kind(self.position)
+        kind = self.column_kinds.kind(self.position)
         if kind == "text":
             return self._text(as_strings(raw), rows)
         cells = as_cells(raw)
@@ -59,7 +59,7 @@ class Converter:
         strings = text.written()
         decimal: str | None = self.options.decimal
         if decimal is None and has_marks(strings):
-            decimal = self.survey.decimal(self.position)
+            decimal = self.column_kinds.decimal(self.position)
         values = parse_numbers(text, decimal or ".")
         if (bad := _unread(strings, np.isnan(values))).any():
             if not looks_like_number(strings.filter(bad))[0]:
@@ -84,7 +84,7 @@ class Converter:
     def _dates(self, strings: pa.Array, rows: pd.Index) -> np.ndarray:
         order: str | None = self.options.date_order
         if order is None and needs_order(strings):
-            order = self.survey.date_order(self.position)
+            order = self.column_kinds.date_order(self.position)
         dates = parse_dates(strings, order or "dmy")
         if (bad := _unread(strings, np.isnat(dates))).any():
             fault = "is not a date; write it like 2026-01-31 or leave it empty"

@@ -165,7 +165,7 @@ class _File:
 
 def _map_ahead(parse: Callable[[bytes], _Block], pieces: Iterator[bytes]) -> Iterator[_Block]:
     """In order, on several threads, and only a few pieces ahead of the caller."""
-    yield from map(parse, islice(pieces, 2))  # most surveys, and most files, end here
+    yield from map(parse, islice(pieces, 2))  # most looks for kinds, and most files, end here
     threads = min(pa.cpu_count(), _MOST_THREADS)
     pending: deque[Future[_Block]] = deque()
     with ThreadPoolExecutor(threads) as pool:

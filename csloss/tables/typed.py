@@ -9,10 +9,10 @@ import pandas as pd
 
 from csloss.errors import InputError
 from csloss.names import find_name
+from csloss.tables.column_kinds import ColumnKinds
 from csloss.tables.convert import Converter
 from csloss.tables.options import Kind, ReadOptions
 from csloss.tables.source import WHOLE, Request, Share, Source, share_of
-from csloss.tables.survey import Survey
 from csloss.tables.totals import without_totals
 
 TypedChunk = tuple[pd.Index, dict[str, Any]]  # row numbers, and an array for each name
@@ -28,9 +28,11 @@ def typed_chunks(
     wanted = _positions(source.names, source.names if columns is None else columns)
     positions = list(wanted.values())
     options = replace(options, decimal=options.decimal or source.decimal)
-    survey = _survey(source, positions, kinds or {}, find_marks=not options.decimal)
-    converters = [Converter(name, at, survey, options) for name, at in wanted.items()]
-    for chunk in source.chunks(Request(positions, share, *survey.number_columns(options.decimal))):
+    column_kinds = _column_kinds(source, positions, kinds or {}, find_marks=not options.decimal)
+    converters = [Converter(name, at, column_kinds, options) for name, at in wanted.items()]
+    for chunk in source.chunks(
+        Request(positions, share, *column_kinds.number_columns(options.decimal))
+    ):
         chunk = without_totals(chunk, source, options.decimal)
         if share != WHOLE and not source.reads_shares:
             chunk = chunk[share_of(len(chunk), share)]
@@ -39,12 +41,12 @@ def typed_chunks(
             yield rows, {c.name: c(chunk.columns[c.position], rows) for c in converters}
 
 
-def _survey(
+def _column_kinds(
     source: Source, positions: list[int], kinds: Mapping[str, Kind], find_marks: bool
-) -> Survey:
+) -> ColumnKinds:
     forced = {at: kinds[name] for name, at in _positions(source.names, kinds).items()}
     known = {at: forced.get(at) or source.kinds.get(at) for at in positions}
-    return Survey(source.chunks(Request(positions)), known, find_marks)
+    return ColumnKinds(source.chunks(Request(positions)), known, find_marks)
 
 
 def _positions(names: list[str], wanted: Iterable[str]) -> dict[str, int]:

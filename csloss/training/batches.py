@@ -13,8 +13,8 @@ from csloss.costs.cells import CELLS
 from csloss.costs.money import action_costs
 from csloss.errors import InputError
 from csloss.nn.loss import without_benefits
-from csloss.nn.rows import Cost, as_rows, exact_dtype
-from csloss.tables.examples import Examples
+from csloss.nn.rows import TensorCost, as_rows, exact_dtype
+from csloss.preparation.examples import Examples
 from csloss.training.recipes import Recipe
 
 STEPS_PER_ROUND = 25
@@ -24,7 +24,7 @@ _DEVICE_MEMORY_SHARE = 0.5
 
 
 @dataclass
-class Batch:
+class TensorBatch:
     """Unpacks as `x, y, cost_fn, cost_fp, cost_tp, cost_tn`.
 
     `weight` undoes uneven drawing. Where the classes were drawn unevenly instead, `logit_shift` is
@@ -33,7 +33,7 @@ class Batch:
 
     x: Tensor
     y: Any
-    costs: tuple[Cost | None, ...]
+    costs: tuple[TensorCost | None, ...]
     weight: Tensor | None = None
     logit_shift: float = 0.0
     rows: Any = None
@@ -57,7 +57,7 @@ class Batch:
 
     @classmethod
     def collated(cls, parts: Any) -> Self:
-        """From what a user's `DataLoader` gives; a `Batch` stays as it is."""
+        """From what a user's `DataLoader` gives; a `TensorBatch` stays as it is."""
         if isinstance(parts, cls):
             return parts
         parts = [parts] if isinstance(parts, Tensor) else parts
@@ -97,12 +97,12 @@ class OneBatch:
     """A loader of all the examples at once."""
 
     def __init__(self, examples: Examples, device: torch.device) -> None:
-        self.batch = Batch.of(examples).to(device)
+        self.batch = TensorBatch.of(examples).to(device)
 
     def __len__(self) -> int:
         return 1
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[TensorBatch]:
         yield self.batch
 
 
@@ -139,7 +139,7 @@ class DrawnBatches:
             else:
                 chance, weight = _by_stake(examples)
         self.cumulative = np.cumsum(chance) / chance.sum()
-        whole = replace(Batch.of(examples), weight=weight, logit_shift=shift)
+        whole = replace(TensorBatch.of(examples), weight=weight, logit_shift=shift)
         self.whole = whole.to(device) if _fits(whole, device) else whole
 
     @property
@@ -153,7 +153,7 @@ class DrawnBatches:
     def __len__(self) -> int:
         return math.ceil(self.n_draws / self.batch_size)
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[TensorBatch]:
         rng = np.random.default_rng([self.seed, self.epoch])
         self.epoch += 1
         # Evenly spaced points give each row as near its share as can be: with equal chances, once.
@@ -187,11 +187,11 @@ def _by_stake(examples: Examples) -> tuple[np.ndarray, Tensor | None]:
     return examples.weight * root, torch.from_numpy(weight.astype(np.float32))
 
 
-def _number_if_constant(cost: Any) -> Cost:
+def _number_if_constant(cost: Any) -> TensorCost:
     return float(cost[0]) if len(cost) and (cost == cost[0]).all() else cost
 
 
-def _fits(batch: Batch, device: torch.device) -> bool:
+def _fits(batch: TensorBatch, device: torch.device) -> bool:
     if device.type != "cuda":
         return True
     return batch.x.nbytes < _DEVICE_MEMORY_SHARE * torch.cuda.mem_get_info(device)[0]

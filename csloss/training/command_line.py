@@ -21,7 +21,7 @@ from csloss.training import checkpoints
 from csloss.training.batches import STEPS_PER_ROUND
 from csloss.training.datamodule import CostDataModule
 from csloss.training.decisions import DecisionWriter
-from csloss.training.fitting import MAX_ROUNDS, accelerator, one_thread
+from csloss.training.fitting import MAX_ROUNDS, accelerator, one_torch_thread
 from csloss.training.module import CostSensitiveMLP
 from csloss.training.processes import leaving_together
 
@@ -42,7 +42,7 @@ _NOISE = (
 
 def run_command(args: list[str]) -> None:
     """`args` starts with fit, validate, test or predict."""
-    threads = nullcontext() if "OMP_NUM_THREADS" in os.environ else one_thread()
+    threads = nullcontext() if "OMP_NUM_THREADS" in os.environ else one_torch_thread()
     try:
         with _without_noise(), threads, leaving_together():
             CostCLI(args)

@@ -10,9 +10,9 @@ import numpy as np
 from csloss.costs.cells import COST_NAMES
 from csloss.costs.table import Cost
 from csloss.errors import InputError
+from csloss.preparation.problem import Roles
+from csloss.preparation.splits import VALIDATION_SHARE
 from csloss.tables import ReadOptions
-from csloss.tables.problem import Roles
-from csloss.tables.splits import VALIDATION_SHARE
 
 TEST_SHARE = 0.2
 # These decided which rows were learned from, and as what.

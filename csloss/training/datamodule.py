@@ -14,16 +14,16 @@ from lightning.pytorch import LightningDataModule
 
 from csloss.costs.table import Cost, CostTable
 from csloss.errors import InputError, InputWarning
+from csloss.preparation.examples import FOR_VALIDATING, Examples
+from csloss.preparation.problem import choose_features
 from csloss.tables import typed_frame
-from csloss.tables.examples import FOR_VALIDATING, Examples
-from csloss.tables.problem import choose_features
 from csloss.tables.user_table import UserTable
 from csloss.training import arrays
+from csloss.training.batch_needs import BatchNeeds
 from csloss.training.batches import DrawnBatches, OneBatch
-from csloss.training.consumer import Consumer
 from csloss.training.data_settings import DataSettings
+from csloss.training.default_table import SIMULATED_TARGET, assumed_costs, own_table
 from csloss.training.fingerprint import fingerprint
-from csloss.training.origins import SIMULATED_TARGET, assumed_costs, own_table
 from csloss.training.preparation import Preparation, Split
 from csloss.training.shared_sample import shared_sample
 from csloss.training.streams import LabelledStream, Stream, UnlabelledStream
@@ -118,27 +118,29 @@ class CostDataModule(LightningDataModule):
 
     def setup(self, stage: str) -> None:
         # Lightning loads a checkpoint after this, so the loaders do the rest.
-        self._recipe = Consumer(self.trainer).recipe_name or self._recipe
+        self._recipe = BatchNeeds(self.trainer).recipe_name or self._recipe
         if stage == "fit":
             self._prepare()
 
     def train_dataloader(self) -> DrawnBatches:
         settings, scaler = self.settings, self._prepare().scalers[self._recipe]
         train = self._encoded("train")
-        return Consumer(self.trainer).draws(train, scaler, settings.batch_size, settings.seed or 0)
+        return BatchNeeds(self.trainer).draws(
+            train, scaler, settings.batch_size, settings.seed or 0
+        )
 
     def val_dataloader(self) -> OneBatch | Stream | list[OneBatch]:
         """During a fit, a weighted sample that stays on the device; otherwise every row."""
-        consumer = Consumer(self.trainer)
-        if not consumer.is_fitting:
+        needs = BatchNeeds(self.trainer)
+        if not needs.is_fitting:
             return self._held_out("val")
         if not self._prepare().split.val_size:
             return []
         rows, rng = self._encoded("val"), np.random.default_rng(self.settings.seed)
-        if not consumer.draws_evenly:
+        if not needs.draws_evenly:
             rows = rows.sample(np.arange(len(rows)), FOR_VALIDATING, rng)
         scaler = self._fitted().scalers[self._recipe]
-        return OneBatch(consumer.own(rows).mapped(scaler), consumer.device)
+        return OneBatch(needs.own(rows).mapped(scaler), needs.device)
 
     def test_dataloader(self) -> Stream:
         if self.settings.test_path is None:
@@ -199,18 +201,18 @@ class CostDataModule(LightningDataModule):
         return self.preparation
 
     def _costs(self) -> dict[str, Cost]:
-        fitted, consumer = self.preparation, Consumer(self.trainer)
+        fitted, needs = self.preparation, BatchNeeds(self.trainer)
         before = fitted.costs if fitted else assumed_costs(self.settings, self._frame)
-        return consumer.costs(self.settings, before)
+        return needs.costs(self.settings, before)
 
     def _sample(self, source: UserTable) -> Examples:
-        settings, consumer, costs = self.settings, Consumer(self.trainer), self._costs()
-        budget = consumer.budget(1 - sum(settings.held_out))
+        settings, needs, costs = self.settings, BatchNeeds(self.trainer), self._costs()
+        budget = needs.budget(1 - sum(settings.held_out))
         asked = (settings, costs, budget)
         if self._last_sample is None or self._last_sample[0] != asked:
             names = source.names()
             roles, table = settings.roles.spelled_as(names), CostTable.stated(names, costs)
-            sample = shared_sample(source, roles, table, budget, settings.seed or 0, consumer.share)
+            sample = shared_sample(source, roles, table, budget, settings.seed or 0, needs.share)
             self._last_sample = asked, sample
         return self._last_sample[1]
 
@@ -234,7 +236,7 @@ class CostDataModule(LightningDataModule):
         return self._stream(LabelledStream, self._unchanged_table(), partial(split.rows, side))
 
     def _stream(self, kind: type[Stream], source: UserTable, *more: Any) -> Stream:
-        fitted, share = self._fitted(), Consumer(self.trainer).share
+        fitted, share = self._fitted(), BatchNeeds(self.trainer).share
         costs, scaler = (
             CostTable.stated(source.names(), self._costs()),
             fitted.scalers[self._recipe],

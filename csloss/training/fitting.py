@@ -14,8 +14,8 @@ from lightning.pytorch import Trainer
 
 from csloss.costs.cells import CELLS
 from csloss.errors import InputError, require_choice
-from csloss.tables.examples import Examples
-from csloss.tables.scaling import Scaler
+from csloss.preparation.examples import Examples
+from csloss.preparation.scaling import Scaler
 from csloss.training.averaging import KeepBestAverage
 from csloss.training.batches import STEPS_PER_ROUND, DrawnBatches, OneBatch
 from csloss.training.module import CostSensitiveMLP
@@ -114,7 +114,7 @@ def accelerator(device: str = "auto") -> str:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
+def one_torch_thread() -> Iterator[None]:
     """Steps this small lose more to waking threads than they gain."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -137,7 +137,7 @@ def _quiet_and_seeded(seed: int) -> Iterator[None]:
         if gpus:
             torch.cuda.default_generators[0].manual_seed(seed)
         try:
-            with one_thread():
+            with one_torch_thread():
                 yield
         finally:
             logger.setLevel(level)

@@ -10,7 +10,7 @@ from torchmetrics import Metric
 from csloss.costs.money import savings
 from csloss.errors import InputError
 from csloss.nn import rows
-from csloss.nn.rows import Cost
+from csloss.nn.rows import TensorCost
 
 
 class _Money(Metric):
@@ -44,10 +44,10 @@ class _Money(Metric):
         self,
         flagged: Tensor,
         y: Tensor,
-        cost_fn: Cost | None = None,
-        cost_fp: Cost | None = None,
-        cost_tp: Cost | None = None,
-        cost_tn: Cost | None = None,
+        cost_fn: TensorCost | None = None,
+        cost_fp: TensorCost | None = None,
+        cost_tp: TensorCost | None = None,
+        cost_tn: TensorCost | None = None,
         *,
         cost_matrix: Tensor | None = None,
         weight: Tensor | None = None,

@@ -11,12 +11,12 @@ from csloss.costs.cells import COST_NAMES
 from csloss.costs.decision import COUNTED_TWICE, cheapest_action, settled
 from csloss.errors import InputError, require_choice
 from csloss.nn import rows
-from csloss.nn.loss import Kind, priced_losses
+from csloss.nn.loss import LossKind, priced_losses
 from csloss.nn.mlp import COST_INPUTS, StackedMLP, cost_inputs
-from csloss.nn.rows import Cost
+from csloss.nn.rows import TensorCost
 from csloss.training import checkpoints
 from csloss.training.averaging import KeepBestAverage
-from csloss.training.batches import Batch
+from csloss.training.batches import TensorBatch
 from csloss.training.measures import Measures
 from csloss.training.padding import without_padding
 from csloss.training.recipes import LOSSES, check_settings, recipe_named
@@ -67,7 +67,7 @@ class CostSensitiveMLP(LightningModule):
         self.costs = with_defaults(stated)
         self.cost_trained = loss != "bce"
         self.takes_costs = self.cost_trained and not self.recipe.plain
-        self.kind: Kind = "expected" if loss == "expected" else "log"
+        self.kind: LossKind = "expected" if loss == "expected" else "log"
         # Plain Python values only: a NumPy one would break a weights-only load.
         hidden = [int(width) for width in hidden]
         self.save_hyperparameters(
@@ -94,10 +94,10 @@ class CostSensitiveMLP(LightningModule):
     def forward(
         self,
         x: Tensor,
-        cost_fn: Cost | None = None,
-        cost_fp: Cost | None = None,
-        cost_tp: Cost | None = None,
-        cost_tn: Cost | None = None,
+        cost_fn: TensorCost | None = None,
+        cost_fp: TensorCost | None = None,
+        cost_tp: TensorCost | None = None,
+        cost_tn: TensorCost | None = None,
     ) -> Tensor:
         """`(N,)` logits: of the probability with `loss="bce"`, else a score that flags above 0."""
         given = (cost_fn, cost_fp, cost_tp, cost_tn)
@@ -110,7 +110,7 @@ class CostSensitiveMLP(LightningModule):
             raise InputError(COUNTED_TWICE)
         return self(x).sigmoid()
 
-    def decide(self, x: Tensor, *costs: Cost | None, **named_costs: Cost) -> Tensor:
+    def decide(self, x: Tensor, *costs: TensorCost | None, **named_costs: TensorCost) -> Tensor:
         """`(N,)` bool: the rows to flag. Costs are as for `forward`."""
         padded = zip(COST_NAMES, (*costs, None, None, None, None), strict=False)
         given = tuple(named_costs.pop(name, cost) for name, cost in padded)
@@ -132,7 +132,7 @@ class CostSensitiveMLP(LightningModule):
         return torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=True)
 
     def training_step(self, batch: Any, batch_index: int) -> Tensor:
-        batch = Batch.collated(batch)
+        batch = TensorBatch.collated(batch)
         x, costs = batch.x, None
         if self.cost_trained:
             costs = rows.row_matrices(batch.costs, self.costs, None, x)
@@ -169,7 +169,7 @@ class CostSensitiveMLP(LightningModule):
 
     def predict_step(self, batch: Any, batch_index: int) -> dict[str, Tensor]:
         """`flagged`, and `score` or (with `loss="bce"`) `proba`."""
-        batch = Batch.collated(batch)
+        batch = TensorBatch.collated(batch)
         logits = self(batch.x, *batch.costs)
         flagged = self._flagged(logits, self._matrices(batch.x, batch.costs))
         if self.cost_trained:
@@ -227,7 +227,7 @@ class CostSensitiveMLP(LightningModule):
         self.trained_costs = trained_costs
         self.costs = with_defaults(trained_costs.fill(stated) if trained_costs else stated)
 
-    def _matrices(self, x: Tensor, given: tuple[Cost | None, ...]) -> Tensor:
+    def _matrices(self, x: Tensor, given: tuple[TensorCost | None, ...]) -> Tensor:
         if self.trained_costs is not None:
             costs = rows.row_costs(given, self.costs, len(x))
             self.trained_costs.check(given, costs, self.cost_trained)
@@ -252,13 +252,13 @@ class CostSensitiveMLP(LightningModule):
             return logits > 0
         return cheapest_action(logits.to(costs.dtype).sigmoid(), costs).bool()
 
-    def _losses(self, logits: Tensor, to_pass: Tensor, to_flag: Tensor, kind: Kind) -> Tensor:
+    def _losses(self, logits: Tensor, to_pass: Tensor, to_flag: Tensor, kind: LossKind) -> Tensor:
         logits = logits if logits.dtype == torch.float64 else logits.float()
         if self.cost_trained and self.trained_costs is not None:
             to_pass, to_flag = to_pass / self.trained_costs.unit, to_flag / self.trained_costs.unit
         return priced_losses(logits, to_pass.to(logits), to_flag.to(logits), kind)
 
-    def _start(self, batch: Batch, to_pass: Tensor, to_flag: Tensor) -> None:
+    def _start(self, batch: TensorBatch, to_pass: Tensor, to_flag: Tensor) -> None:
         """From the first batch: the unit that frees the loss of currency, and the base rate."""
         stake, offset = (to_pass + to_flag).mean(), 0.0
         if not self.recipe.plain and stake > 0:
@@ -270,7 +270,7 @@ class CostSensitiveMLP(LightningModule):
         self.network.offset.fill_(offset)
         self._remember(seen)
 
-    def _measure(self, batch: Batch) -> None:
+    def _measure(self, batch: TensorBatch) -> None:
         money, costs = self._measures.money, None
         if self.cost_trained or money is not None:
             costs = self._matrices(batch.x, batch.costs)

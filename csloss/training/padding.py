@@ -4,12 +4,12 @@ from typing import Any
 
 from torch.utils.data import DistributedSampler
 
-from csloss.training.batches import Batch
+from csloss.training.batches import TensorBatch
 
 
-def without_padding(parts: Any, batch_index: int, loader: Any) -> Batch:
+def without_padding(parts: Any, batch_index: int, loader: Any) -> TensorBatch:
     """A `DistributedSampler` gives a process at most one repeated row: its very last."""
-    batch, sampler = Batch.collated(parts), getattr(loader, "sampler", None)
+    batch, sampler = TensorBatch.collated(parts), getattr(loader, "sampler", None)
     if not isinstance(sampler, DistributedSampler) or sampler.drop_last or not loader.batch_size:
         return batch
     own_rows = len(range(sampler.rank, len(sampler.dataset), sampler.num_replicas))  # type: ignore[arg-type]

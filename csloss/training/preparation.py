@@ -8,10 +8,10 @@ import pandas as pd
 
 from csloss.costs.table import Cost
 from csloss.errors import InputError
-from csloss.tables.encoding import Encoder
-from csloss.tables.examples import Examples
-from csloss.tables.scaling import Scaler
-from csloss.tables.splits import row_keys
+from csloss.preparation.encoding import Encoder
+from csloss.preparation.examples import Examples
+from csloss.preparation.scaling import Scaler
+from csloss.preparation.splits import row_keys
 from csloss.training.recipes import RECIPES
 
 _SEEDS_TRIED = range(0, 500, 10)  # Sampling uses the seeds just above the user's.

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from csloss.costs.table import CostTable
-from csloss.tables.examples import Budget, Examples
-from csloss.tables.problem import Roles, labelled_batches, priced
-from csloss.tables.sampling import MAX_CELLS_PER_CLASS, bounded_sample
-from csloss.tables.splits import row_keys
+from csloss.preparation.examples import Examples, SampleSize
+from csloss.preparation.problem import Roles, labelled_batches, priced
+from csloss.preparation.sampling import MAX_CELLS_PER_CLASS, bounded_sample
+from csloss.preparation.splits import row_keys
 from csloss.tables.user_table import UserTable
 from csloss.training.processes import Share, from_each
 
 
 def shared_sample(
-    source: UserTable, roles: Roles, costs: CostTable, budget: Budget, seed: int, share: Share
+    source: UserTable, roles: Roles, costs: CostTable, budget: SampleSize, seed: int, share: Share
 ) -> Examples:
     """In the table's order. `x` is a frame of every column read, indexed by row number."""
     own: list[Examples] = []

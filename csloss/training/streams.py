@@ -10,13 +10,13 @@ import pandas as pd
 
 from csloss.costs.table import CostTable
 from csloss.names import find_name
+from csloss.preparation.encoding import Encoder, warn_of_unseen
+from csloss.preparation.examples import Examples
+from csloss.preparation.problem import Labels, Roles, priced
+from csloss.preparation.scaling import Scaler
 from csloss.tables import Kind
-from csloss.tables.encoding import Encoder, warn_of_unseen
-from csloss.tables.examples import Examples
-from csloss.tables.problem import Labels, Roles, priced
-from csloss.tables.scaling import Scaler
 from csloss.tables.user_table import UserTable
-from csloss.training.batches import Batch
+from csloss.training.batches import TensorBatch
 from csloss.training.processes import Share
 
 _BATCH_ROWS = 16_384
@@ -36,15 +36,15 @@ class Stream(ABC):
     scaler: Scaler
     share: Share
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[TensorBatch]:
         batches = self._batches()
         x = np.empty((0, self.scaler.width), np.float32)
         nothing = Examples(x, np.empty(0, bool), np.empty((0, 2, 2)), np.empty(0))
-        yield next(batches, Batch.of(nothing, pd.DataFrame()))
+        yield next(batches, TensorBatch.of(nothing, pd.DataFrame()))
         yield from batches
 
     @abstractmethod
-    def _batches(self) -> Iterator[Batch]: ...
+    def _batches(self) -> Iterator[TensorBatch]: ...
 
     def _frames(self, kinds: dict[str, Kind], *others: str) -> Iterator[pd.DataFrame]:
         kinds = kinds | self.encoder.kinds | dict.fromkeys(self.costs.columns, "number")
@@ -52,8 +52,8 @@ class Stream(ABC):
             for start in range(0, len(frame), _BATCH_ROWS):
                 yield frame.iloc[start : start + _BATCH_ROWS]
 
-    def _batch(self, examples: Examples) -> Batch:
-        return Batch.of(examples.mapped(self.encoder).mapped(self.scaler))
+    def _batch(self, examples: Examples) -> TensorBatch:
+        return TensorBatch.of(examples.mapped(self.encoder).mapped(self.scaler))
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class LabelledStream(Stream):
 
     pick: Callable[[pd.DataFrame], np.ndarray] | None = None
 
-    def _batches(self) -> Iterator[Batch]:
+    def _batches(self) -> Iterator[TensorBatch]:
         roles = self.roles
         labels = Labels(roles.target, roles.positive)
         for frame in self._frames({roles.weight: "number"} if roles.weight else {}, roles.target):
@@ -74,7 +74,7 @@ class LabelledStream(Stream):
 class UnlabelledStream(Stream):
     """A batch's `rows` is indexed by row number, and holds the id column or else that number."""
 
-    def _batches(self) -> Iterator[Batch]:
+    def _batches(self) -> Iterator[TensorBatch]:
         name = self.roles.id and find_name(self.roles.id, self.source.names())
         unseen = Counter[str]()
         for frame in self._frames({name: self.source.kind_to_copy(name)} if name else {}):

@@ -8,7 +8,7 @@ from torch import Tensor
 from csloss.costs.cells import COST_NAMES
 from csloss.errors import InputError
 from csloss.nn import rows
-from csloss.nn.rows import Cost
+from csloss.nn.rows import TensorCost
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class TrainedCosts:
     unit: float
 
     @classmethod
-    def of(cls, costs: list[Cost], unit: float) -> Self:
+    def of(cls, costs: list[TensorCost], unit: float) -> Self:
         return cls([None if isinstance(cost, Tensor) else float(cost) for cost in costs], unit)
 
     def fill(self, stated: list[float | None]) -> list[float | None]:
@@ -27,7 +27,9 @@ class TrainedCosts:
         pairs = zip(stated, self.constants, strict=True)
         return [trained if cost is None else cost for cost, trained in pairs]
 
-    def check(self, given: tuple[Cost | None, ...], costs: list[Cost], cost_trained: bool) -> None:
+    def check(
+        self, given: tuple[TensorCost | None, ...], costs: list[TensorCost], cost_trained: bool
+    ) -> None:
         """`given` is what came with the call; `costs` has the model's constants filled in."""
         for name, trained, passed, cost in zip(
             COST_NAMES, self.constants, given, costs, strict=True

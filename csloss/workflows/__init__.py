@@ -1,1 +1,1 @@
-"""Train, compare and monitor: each returns its results and prints nothing."""
+"""One file for each public verb. Each returns its results and prints nothing."""

@@ -9,18 +9,18 @@ import numpy as np
 from csloss.costs.decision import sigmoid
 from csloss.costs.table import Cost
 from csloss.errors import InputError
+from csloss.evaluation import breakdowns
+from csloss.evaluation.contenders import Contender, decide_fold, named_contenders
+from csloss.evaluation.ledger import Ledger
+from csloss.evaluation.preview import Watcher, preview
+from csloss.evaluation.validation import Validation
 from csloss.files import PathLike, plain_json
 from csloss.models.families import Settings
 from csloss.policy.policy import Table
+from csloss.preparation.problem import Roles, load_problem
 from csloss.report import text
 from csloss.tables import ReadOptions
-from csloss.tables.problem import Roles, load_problem
 from csloss.tables.user_table import UserTable
-from csloss.workflows import figures
-from csloss.workflows.contenders import Contender, decide_fold, named_contenders
-from csloss.workflows.ledger import Ledger
-from csloss.workflows.preview import Watcher, preview
-from csloss.workflows.validation import Validation
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,7 +97,7 @@ def _results(
         }
         found["versus_best"] = ledger.versus(action, actions[best], contenders[best].title)
         if not np.isnan(scores).any():
-            found["scatter"] = figures.scatter(ledger.y, sigmoid(scores), action * 1, amount)
+            found["scatter"] = breakdowns.scatter(ledger.y, sigmoid(scores), action * 1, amount)
             found["uses_rule"] = contender.uses_rule
         methods[contender.title] = found
     return {
@@ -106,5 +106,5 @@ def _results(
         "best": contenders[best].title,
         "methods": methods,
         "amount": validation.problem.amount_name,
-        "boundary": figures.boundary(ledger.costs, amount, {}),
+        "boundary": breakdowns.boundary(ledger.costs, amount, {}),
     }

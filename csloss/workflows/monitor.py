@@ -9,13 +9,13 @@ import numpy as np
 from csloss.costs import money
 from csloss.costs.decision import sigmoid
 from csloss.errors import InputError
+from csloss.evaluation import drift
 from csloss.files import PathLike, plain_json
 from csloss.policy.outcomes import known_outcomes, row_weights
 from csloss.policy.policy import Policy, Table, load
 from csloss.policy.scoring import Scored
 from csloss.tables import ReadOptions
 from csloss.tables.user_table import UserTable
-from csloss.workflows import drift
 
 # An alarm needs a change that is both beyond chance and large enough to act on.
 _STANDARD_ERRORS = 3.0

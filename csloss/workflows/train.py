@@ -6,18 +6,18 @@ from typing import Any
 from csloss.costs.capacity import Capacity, Limit
 from csloss.costs.table import Cost
 from csloss.errors import InputError
+from csloss.evaluation.estimate import HeldOut, estimate
+from csloss.evaluation.fit_policy import final_policy, with_cutoffs
+from csloss.evaluation.ledger import Ledger
+from csloss.evaluation.methods import Method
+from csloss.evaluation.preview import Watcher, preview
+from csloss.evaluation.validation import Validation
 from csloss.files import PathLike
 from csloss.models.families import Settings
 from csloss.policy.policy import Policy, Table, needs_probability
+from csloss.preparation.problem import Roles, load_problem
 from csloss.tables import ReadOptions
-from csloss.tables.problem import Roles, load_problem
 from csloss.tables.user_table import UserTable
-from csloss.workflows.estimate import HeldOut, estimate
-from csloss.workflows.final import final_policy, with_cutoffs
-from csloss.workflows.ledger import Ledger
-from csloss.workflows.method import Method
-from csloss.workflows.preview import Watcher, preview
-from csloss.workflows.validation import Validation
 
 
 def train(

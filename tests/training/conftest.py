@@ -3,7 +3,7 @@ import pytest
 from lightning.pytorch import Trainer, seed_everything
 
 from csloss import CostDataModule, CostSensitiveMLP, simulate_cards
-from csloss.training.fitting import one_thread
+from csloss.training.fitting import one_torch_thread
 
 LIGHTNING_NOISE = (
     "ignore:.*LeafSpec",
@@ -22,7 +22,7 @@ def _own_folder_and_one_thread(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("PL_GLOBAL_SEED", "PL_SEED_WORKERS"):  # Seeding sets them for later processes.
         monkeypatch.setenv(name, "0")
-    with one_thread():
+    with one_torch_thread():
         yield
 
 

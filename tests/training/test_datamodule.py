@@ -7,8 +7,8 @@ import torch
 from lightning.pytorch import LightningModule
 
 from csloss import CostDataModule, CostSensitiveLoss, CostSensitiveMLP, InputError, InputWarning
-from csloss.tables.examples import Budget
-from csloss.training import consumer
+from csloss.preparation.examples import SampleSize
+from csloss.training import batch_needs
 from csloss.training.decisions import DecisionWriter
 
 
@@ -69,8 +69,8 @@ def test_a_cost_formula_and_weights_give_the_money(fit, card_data, cards):
 
 
 def test_a_long_table_is_sampled_to_fit_and_streamed_to_measure(fit, monkeypatch):
-    monkeypatch.setattr(consumer, "FOR_FITTING", Budget(100, 1, 100))
-    monkeypatch.setattr("csloss.tables.sampling.MAX_ROWS_PER_CLASS", 1_000)
+    monkeypatch.setattr(batch_needs, "FOR_FITTING", SampleSize(100, 1, 100))
+    monkeypatch.setattr("csloss.preparation.sampling.MAX_ROWS_PER_CLASS", 1_000)
     monkeypatch.setattr("csloss.training.streams._BATCH_ROWS", 700)
     x, y, amounts = numbered(5_000)
     data = CostDataModule.from_arrays(x, y, cost_fn=amounts)

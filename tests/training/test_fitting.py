@@ -8,7 +8,7 @@ import torch
 from csloss import InputError
 from csloss.costs.cells import binary_matrix
 from csloss.costs.decision import sigmoid
-from csloss.tables.examples import Examples
+from csloss.preparation.examples import Examples
 from csloss.training.fitting import fit_network
 
 

@@ -7,8 +7,8 @@ from csloss.costs.cells import binary_matrix
 from csloss.export.models import exported
 from csloss.models.blend import Blend
 from csloss.models.families import Models, Settings
+from csloss.preparation.examples import Examples
 from csloss.tables import typed_frame
-from csloss.tables.examples import Examples
 
 
 def examples(cards):

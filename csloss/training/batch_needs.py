@@ -12,9 +12,9 @@ from lightning.pytorch.trainer.states import TrainerFn
 from csloss.costs.cells import COST_NAMES
 from csloss.costs.table import Cost
 from csloss.errors import InputError
-from csloss.tables.examples import FOR_FITTING, Budget, Examples
-from csloss.tables.sampling import MAX_ROWS_PER_CLASS
-from csloss.tables.scaling import Scaler
+from csloss.preparation.examples import FOR_FITTING, Examples, SampleSize
+from csloss.preparation.sampling import MAX_ROWS_PER_CLASS
+from csloss.preparation.scaling import Scaler
 from csloss.training.batches import DrawnBatches
 from csloss.training.data_settings import DataSettings
 from csloss.training.fitting import check_costs_visible
@@ -23,7 +23,7 @@ from csloss.training.processes import share_of
 from csloss.training.recipes import RECIPES
 
 
-class Consumer:
+class BatchNeeds:
     """Another LightningModule than ours would not undo uneven draws, so it gets even ones."""
 
     def __init__(self, trainer: Trainer | None) -> None:
@@ -35,12 +35,12 @@ class Consumer:
         self.draws_evenly = self.model is None or self.model.recipe.plain
         self.recipe_name: str | None = self.model.hparams["recipe"] if self.model else None
 
-    def budget(self, train_share: float) -> Budget:
+    def budget(self, train_share: float) -> SampleSize:
         """How much of the table to hold, when this share of it is to learn from."""
         if self.draws_evenly:
-            return Budget(MAX_ROWS_PER_CLASS, 1, MAX_ROWS_PER_CLASS)
+            return SampleSize(MAX_ROWS_PER_CLASS, 1, MAX_ROWS_PER_CLASS)
         least, ratio, most = FOR_FITTING
-        return Budget(round(least / train_share), ratio, round(most / train_share))
+        return SampleSize(round(least / train_share), ratio, round(most / train_share))
 
     def own(self, examples: Examples) -> Examples:
         """This process's part of rows that all processes hold."""

@@ -6,10 +6,10 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from csloss.costs.leaks import refuse_leak, refuse_telling_levels
 from csloss.errors import InputError
+from csloss.preparation.encoding import MAX_LEVELS, level_codes, seconds_of
+from csloss.preparation.leaks import refuse_leak, refuse_telling_levels
 from csloss.tables import kind_of
-from csloss.tables.encoding import MAX_LEVELS, level_codes, seconds_of
 
 _ID_WORD = re.compile(
     r"(?i:^(id|uuid|guid)([\W_]|$)|(^|[\W_])(id|uuid|guid|key)$|^index$|^unnamed)|[a-z](Id|ID)$"

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from csloss.errors import InputWarning
-from csloss.tables.encoding import Encoder, warn_of_unseen
+from csloss.preparation.encoding import Encoder, warn_of_unseen
 
 # A few such rows are ordinary. Many mean a broken feed, or another unit.
 _MANY, _FEWEST_ROWS = 0.2, 20
 _CHECKED_ROWS = 500
 
 
-class StrangeRows:
+class UnfamiliarRows:
     """`watched` is the `columns` of a policy's reference."""
 
     def __init__(self, encoder: Encoder, watched: dict[str, Any]) -> None:

@@ -6,10 +6,10 @@ import numpy as np
 
 from csloss.costs.capacity import Limit, Shortlist, apply_cutoffs
 from csloss.policy.scoring import Scored, Scorer
-from csloss.tables.encoding import day_numbers
+from csloss.preparation.encoding import day_numbers
 
 
-def allotted(
+def within_capacity(
     scorer: Scorer,
     read: Callable[[], Iterable[Scored]],
     limits: Sequence[Limit],

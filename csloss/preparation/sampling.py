@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from csloss.tables.splits import row_keys
+from csloss.preparation.splits import row_keys
 
 MAX_ROWS_PER_CLASS = 1_000_000
 MAX_CELLS_PER_CLASS = 40_000_000

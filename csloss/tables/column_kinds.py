@@ -23,7 +23,7 @@ _IDENTIFIER = r"^(?:0\d+|-?\d{16,})$"  # a float would lose the zeros, or the la
 _CODE = r"^(?:[A-Z]+-?\d[\dA-Z]*|\d{4,}[A-Z]+)$"
 
 
-class Survey:
+class ColumnKinds:
     """Reads from the top of the table, and only as far as a question needs.
 
     The first chunk that shows an answer gives it, so every batch and process gets the same one.

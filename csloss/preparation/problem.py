@@ -9,14 +9,14 @@ import pandas as pd
 
 from csloss.costs import cells
 from csloss.costs.labels import are_positive
-from csloss.costs.leaks import refuse_leak
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.names import find_name, label_key, match_name
+from csloss.preparation.examples import Examples
+from csloss.preparation.features import IDENTIFIER, survey
+from csloss.preparation.leaks import refuse_leak
+from csloss.preparation.sampling import bounded_sample
 from csloss.tables import Kind
-from csloss.tables.columns import IDENTIFIER, survey
-from csloss.tables.examples import Examples
-from csloss.tables.sampling import bounded_sample
 from csloss.tables.user_table import UserTable
 
 FEWEST_OF_A_CLASS = 10

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 
-class Budget(NamedTuple):
+class SampleSize(NamedTuple):
     """How many rows of a class a sample keeps: `ratio` for each of the other, within bounds."""
 
     least: int
@@ -17,8 +17,8 @@ class Budget(NamedTuple):
 
 
 # More rows of the common class than this add time and no savings.
-FOR_FITTING = Budget(least=40_000, ratio=15, most=250_000)
-FOR_VALIDATING = Budget(least=8_000, ratio=15, most=40_000)
+FOR_FITTING = SampleSize(least=40_000, ratio=15, most=250_000)
+FOR_VALIDATING = SampleSize(least=8_000, ratio=15, most=40_000)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Examples:
     def mapped(self, transform: Callable[[Any], np.ndarray]) -> Self:
         return replace(self, x=transform(self.x))
 
-    def sample(self, rows: np.ndarray, budget: Budget | None, rng: np.random.Generator) -> Self:
+    def sample(self, rows: np.ndarray, budget: SampleSize | None, rng: np.random.Generator) -> Self:
         """Those `rows`, each class thinned at random to the budget and weighted up to match."""
         if budget is None:
             return self.take(rows)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csloss.tables.examples import FOR_FITTING, FOR_VALIDATING, Examples
+from csloss.preparation.examples import FOR_FITTING, FOR_VALIDATING, Examples
 
 VALIDATION_SHARE = 0.15
 _PAST_SHARE = 0.5  # The earliest rows are only ever learned from.

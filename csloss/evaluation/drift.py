@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from csloss.costs.decision import sigmoid
 from csloss.policy.scoring import Scored
-from csloss.tables.encoding import Encoder
+from csloss.preparation.encoding import Encoder
 
 _DECILES = np.linspace(0.1, 0.9, 9)
 _WATCHED_LEVELS = 12

@@ -3,11 +3,12 @@ import pandas as pd
 import pytest
 
 from csloss import InputError
-from csloss.tables import sampling, typed_frame
-from csloss.tables.columns import IDENTIFIER, survey
-from csloss.tables.encoding import MAX_LEVELS, Encoder
-from csloss.tables.scaling import Scaler
-from csloss.tables.splits import forward_folds, random_folds
+from csloss.preparation import sampling
+from csloss.preparation.encoding import MAX_LEVELS, Encoder
+from csloss.preparation.features import IDENTIFIER, survey
+from csloss.preparation.scaling import Scaler
+from csloss.preparation.splits import forward_folds, random_folds
+from csloss.tables import typed_frame
 
 N = 1_000
 Y = np.arange(N) % 10 == 0

@@ -13,9 +13,9 @@ from csloss.estimators.metacost import MetaCostClassifier
 from csloss.estimators.weighted import CostWeightedClassifier
 from csloss.models.families import Models, Settings
 from csloss.names import find_name
+from csloss.preparation.examples import Examples
+from csloss.preparation.features import as_numbers
 from csloss.tables import kind_of
-from csloss.tables.columns import as_numbers
-from csloss.tables.examples import Examples
 
 
 class Contender(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from csloss.costs.decision import cheapest_range
 from csloss.errors import InputWarning
 from csloss.files import plain_json
-from csloss.tables.problem import Problem
+from csloss.preparation.problem import Problem
 
 _SHOWN_QUANTILES = (0.0, 0.5, 0.9, 1.0)
 

@@ -6,6 +6,11 @@ from typing import Any
 import numpy as np
 
 from csloss.costs.capacity import Limit, apply_cutoffs, average_cutoffs
+from csloss.evaluation import drift
+from csloss.evaluation.estimate import HeldOut
+from csloss.evaluation.ledger import Ledger
+from csloss.evaluation.methods import Method
+from csloss.evaluation.validation import Validation
 from csloss.export.models import exported
 from csloss.files import plain_json
 from csloss.models.blend import Blend
@@ -13,18 +18,13 @@ from csloss.models.families import Models, Settings
 from csloss.policy.policy import Policy
 from csloss.policy.reasons import raises
 from csloss.policy.scoring import Scored, Scorer
-from csloss.tables.columns import is_clock
-from csloss.tables.examples import FOR_FITTING, Budget, Examples
-from csloss.tables.problem import Problem
-from csloss.workflows import drift
-from csloss.workflows.estimate import HeldOut
-from csloss.workflows.ledger import Ledger
-from csloss.workflows.method import Method
-from csloss.workflows.validation import Validation
+from csloss.preparation.examples import FOR_FITTING, Examples, SampleSize
+from csloss.preparation.features import is_clock
+from csloss.preparation.problem import Problem
 
 # The final model has more rows than a fold's, so it trains for longer.
 _LONGER = 1.2
-_FOR_REFERENCE = Budget(least=10_000, ratio=1, most=10_000)
+_FOR_REFERENCE = SampleSize(least=10_000, ratio=1, most=10_000)
 _IMPORTANCE_SCORINGS = 12_000
 _SCORING_ROWS = 100_000
 
@@ -49,7 +49,7 @@ def final_policy(
     models = Models.fit(method.families, rows, None, settings, lengths)
 
     few = int(np.clip(_IMPORTANCE_SCORINGS // rows.x.shape[1], 20, 300))
-    balanced = problem.examples.sample(every_row, Budget(few, 1, few), rng)
+    balanced = problem.examples.sample(every_row, SampleSize(few, 1, few), rng)
     model = exported(models, blend, balanced)
     scorer = Scorer(models.encoder, model, problem.costs, method.cost_trained)
     typical, reference = _reference(problem, scorer, rng)

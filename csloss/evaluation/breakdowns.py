@@ -13,7 +13,7 @@ from csloss.costs.decision import cheapest_range, expected_costs
 from csloss.costs.intervals import sum_interval
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
-from csloss.workflows.ledger import Ledger
+from csloss.evaluation.ledger import Ledger
 
 _POINTS_PER_CLASS = 600
 _BOUNDARY_STEPS = 60

@@ -8,14 +8,14 @@ import numpy as np
 
 from csloss.costs.capacity import apply_cutoffs, average_cutoffs
 from csloss.costs.decision import cheapest_action, expected_costs, sigmoid
+from csloss.evaluation import breakdowns
+from csloss.evaluation.incumbent import incumbent_actions
+from csloss.evaluation.ledger import Ledger
+from csloss.evaluation.methods import Method
+from csloss.evaluation.validation import Validation
 from csloss.models.blend import Blend
 from csloss.models.families import Models, Settings
 from csloss.policy.scoring import action_values
-from csloss.workflows import figures
-from csloss.workflows.incumbent import incumbent_actions
-from csloss.workflows.ledger import Ledger
-from csloss.workflows.method import Method
-from csloss.workflows.validation import Validation
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,17 @@ def estimate(
         "methods": {method.title: measures} | _rivals(ledger, method, held),
         "verdicts": _verdicts(validation, ledger, action, held.base_rate),
         "amount": problem.amount_name,
-        "outcomes": figures.outcomes(ledger, action, amount if problem.costs.columns else None),
-        "scatter": figures.scatter(ledger.y, score, action, amount),
+        "outcomes": breakdowns.outcomes(ledger, action, amount if problem.costs.columns else None),
+        "scatter": breakdowns.scatter(ledger.y, score, action, amount),
     }
     if not method.cost_trained:
         evidence |= {
-            "boundary": figures.boundary(ledger.costs, amount, cutoffs),
-            "capacity_curve": figures.capacity_curve(ledger, score),
-            "calibration": figures.calibration(ledger, score),
-            "sensitivity": figures.sensitivity(ledger, score, action, problem.costs, cost_columns),
+            "boundary": breakdowns.boundary(ledger.costs, amount, cutoffs),
+            "capacity_curve": breakdowns.capacity_curve(ledger, score),
+            "calibration": breakdowns.calibration(ledger, score),
+            "sensitivity": breakdowns.sensitivity(
+                ledger, score, action, problem.costs, cost_columns
+            ),
         }
     return evidence
 

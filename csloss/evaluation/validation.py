@@ -10,12 +10,12 @@ import pandas as pd
 
 from csloss.costs.capacity import NEEDS_DATES, Limit
 from csloss.errors import InputError
+from csloss.preparation.encoding import day_numbers, level_codes, require_times
+from csloss.preparation.examples import Examples
+from csloss.preparation.features import as_numbers
+from csloss.preparation.problem import Problem
+from csloss.preparation.splits import Fold, fitting_samples, forward_folds, random_folds
 from csloss.tables import kind_of
-from csloss.tables.columns import as_numbers
-from csloss.tables.encoding import day_numbers, level_codes, require_times
-from csloss.tables.examples import Examples
-from csloss.tables.problem import Problem
-from csloss.tables.splits import Fold, fitting_samples, forward_folds, random_folds
 
 _FEWEST_TO_LEARN_FROM = 5
 _MOST_COPIES = 10

@@ -10,7 +10,7 @@ import numpy as np
 from csloss.costs import money
 from csloss.costs.capacity import Limit, apply_cutoffs, average_cutoffs
 from csloss.costs.intervals import caution, savings_interval, sum_interval
-from csloss.workflows.validation import Validation
+from csloss.evaluation.validation import Validation
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Cross-validation, the methods that it can run, verdicts and drift."""

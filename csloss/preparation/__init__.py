@@ -1,0 +1,1 @@
+"""Typed rows to examples: roles, leaks, splits, sampling, encoding and scaling."""
