@@ -91,7 +91,7 @@ class CostSensitiveMLPClassifier(CostClassifier):
         # A probability is always the second class's, whichever `pos_label` later calls positive.
         reversed_classes = not self.cost_trained and costs.order[1] == 0
         positive = (y == 1) ^ reversed_classes
-        frame, plain = _typed(X), recipe_named(self.recipe).plain
+        frame, plain = _typed(X), not recipe_named(self.recipe).thins
         examples = Examples(frame, positive, _per_row(costs, X), np.ones(len(y)))
         rng = np.random.default_rng(seed)
         train, validation = fitting_samples(examples, np.arange(len(y)), rng, plain=plain)

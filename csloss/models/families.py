@@ -37,7 +37,7 @@ class Settings:
 
     @property
     def plain(self) -> bool:
-        return recipe_named(self.recipe).plain
+        return not recipe_named(self.recipe).thins
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _fit(
     length: int | None,
 ) -> Fitted:
     if family == "linear":
-        return fit_linear(train, settings.plain)
+        return fit_linear(train, recipe_named(settings.recipe))
     if family == "trees":
         return fit_trees(train, validation, seed=settings.seed, length=length)
     return fit_network(

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from csloss.models.threads import one_native_thread
 from csloss.preparation.examples import Examples
 from csloss.preparation.scaling import Scaler
+from csloss.training.recipes import RECIPES, Recipe
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,10 @@ class FittedLinear:
         return np.einsum("nd,d->n", self.scaler(x), self.weights).astype(float) + self.intercept
 
 
-def fit_linear(train: Examples, plain: bool = False) -> FittedLinear:
-    """With `plain`, scikit-learn's defaults on standardised columns, as in the fraud article."""
+def fit_linear(train: Examples, recipe: Recipe = RECIPES["fast"]) -> FittedLinear:
     weight, shift = train.levelled()
-    scaler = Scaler.fit(train.x, robust=not plain)
-    model = LogisticRegression(C=1.0 if plain else 0.1)
+    scaler = Scaler.fit(train.x, robust=recipe.robust_scaling)
+    model = LogisticRegression(C=recipe.linear_c)
     with one_native_thread("blas"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Held-out rows judge the result.
         model.fit(scaler(train.x), train.y, sample_weight=weight)

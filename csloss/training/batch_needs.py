@@ -32,7 +32,7 @@ class BatchNeeds:
         self.share = share_of(trainer)
         self.device = trainer.strategy.root_device if trainer else torch.device("cpu")
         self.is_fitting = trainer is None or trainer.state.fn == TrainerFn.FITTING
-        self.draws_evenly = self.model is None or self.model.recipe.plain
+        self.draws_evenly = self.model is None or not self.model.recipe.in_rounds
         self.recipe_name: str | None = self.model.hparams["recipe"] if self.model else None
 
     def budget(self, train_share: float) -> SampleSize:

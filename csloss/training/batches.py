@@ -128,7 +128,7 @@ class DrawnBatches:
         self.n_draws = n_draws or len(examples)
         self.noise, self.warm_up_rounds = 0.0, 0
         chance, weight, shift = examples.weight, None, 0.0
-        if loss is not None and not recipe.plain:
+        if loss is not None and recipe.in_rounds:
             self.batch_size = min(max(len(examples) // 10, 32), recipe.batch_size)
             self.n_draws = STEPS_PER_ROUND * self.batch_size
             # As a kernel's bandwidth does, the noise narrows where rows lie closer together.

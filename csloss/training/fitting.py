@@ -61,7 +61,7 @@ def fit_network(
     with _quiet_and_seeded(seed):
         module = CostSensitiveMLP(**settings)
         check_costs_visible(module, train)
-        scaler = Scaler.fit(train.x, robust=not module.recipe.plain)
+        scaler = Scaler.fit(train.x, robust=module.recipe.robust_scaling)
         module.build(scaler.width)
         module.logs = False
         trainer = Trainer(

@@ -66,7 +66,7 @@ class CostSensitiveMLP(LightningModule):
         stated = [cost_fn, cost_fp, cost_tp, cost_tn]
         self.costs = with_defaults(stated)
         self.cost_trained = loss != "bce"
-        self.takes_costs = self.cost_trained and not self.recipe.plain
+        self.takes_costs = self.cost_trained and self.recipe.cost_inputs
         self.kind: LossKind = "expected" if loss == "expected" else "log"
         # Plain Python values only: a NumPy one would break a weights-only load.
         hidden = [int(width) for width in hidden]
@@ -75,7 +75,7 @@ class CostSensitiveMLP(LightningModule):
                 "in_features": _optional(int, in_features),
                 "loss": LOSSES[LOSSES.index(loss)],
                 **{name: _optional(float, c) for name, c in zip(COST_NAMES, stated, strict=True)},
-                "recipe": "article" if self.recipe.plain else "fast",
+                "recipe": self.recipe.name,
                 "hidden": hidden,
                 "members": _optional(int, members),
                 "dropout": _optional(float, dropout),
@@ -125,7 +125,7 @@ class CostSensitiveMLP(LightningModule):
             self.build(width)
 
     def configure_callbacks(self) -> list[Callback]:
-        return [] if self.recipe.plain else [KeepBestAverage(self.hparams["patience"])]
+        return [KeepBestAverage(self.hparams["patience"])] if self.recipe.in_rounds else []
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         rate, decay = self._setting("learning_rate"), self.recipe.weight_decay
@@ -204,7 +204,7 @@ class CostSensitiveMLP(LightningModule):
             self.hparams["hidden"],
             self._setting("members"),
             self._setting("dropout"),
-            glorot=self.recipe.plain,
+            glorot=self.recipe.glorot,
         ).to(self.device, cast(torch.dtype, self.dtype))
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -261,7 +261,7 @@ class CostSensitiveMLP(LightningModule):
     def _start(self, batch: TensorBatch, to_pass: Tensor, to_flag: Tensor) -> None:
         """From the first batch: the unit that frees the loss of currency, and the base rate."""
         stake, offset = (to_pass + to_flag).mean(), 0.0
-        if not self.recipe.plain and stake > 0:
+        if self.recipe.starts_at_base_rate and stake > 0:
             odds = (to_pass.sum() + stake) / (to_flag.sum() + stake)
             offset = float(odds.log() - batch.logit_shift)
         costs = rows.row_costs(batch.costs, self.costs, len(batch.x))

@@ -66,7 +66,7 @@ class Preparation:
     def fit(cls, train: Examples, split: Split, fingerprint: str, costs: dict[str, Cost]) -> Self:
         encoder = Encoder.fit(train.x, train.y)
         x = encoder(train.x)
-        scalers = {name: Scaler.fit(x, robust=not r.plain) for name, r in RECIPES.items()}
+        scalers = {name: Scaler.fit(x, robust=r.robust_scaling) for name, r in RECIPES.items()}
         return cls(fingerprint, costs, split, encoder, scalers)
 
     def to_dict(self) -> dict[str, Any]:

@@ -11,27 +11,49 @@ LOSSES = ("cost", "expected", "bce")
 
 @dataclass(frozen=True)
 class Recipe:
-    members: int
-    dropout: float
-    input_noise: float  # Its deviation is this times rows ** -0.2.
-    learning_rate: float
-    weight_decay: float
-    batch_size: int
-    epochs: int | None  # Whole passes; None draws short rounds until validation stops improving.
+    """The defaults are the fast recipe's."""
+
+    name: str
+    members: int = 4
+    dropout: float = 0.0
+    input_noise: float = 1.0  # Its deviation is this times rows ** -0.2.
+    learning_rate: float = 1e-2
+    weight_decay: float = 0.2
+    batch_size: int = 256
+    # Whole, even passes. None draws short rounds, and averages weights until validation stalls.
+    epochs: int | None = None
+    thins: bool = True  # Classes are thinned, and rows are held back to validate on.
+    robust_scaling: bool = True
+    cost_inputs: bool = True  # A cost-trained network sees each row's costs.
+    glorot: bool = False
+    starts_at_base_rate: bool = True
+    linear_c: float = 0.1  # The inverse penalty of the logistic regression beside the network.
 
     @property
-    def plain(self) -> bool:
-        """No sampling, averaging, robust scaling or cost inputs; Glorot initialisation."""
-        return self.epochs is not None
+    def in_rounds(self) -> bool:
+        return self.epochs is None
 
     def is_over(self, epochs_done: int) -> bool:
         return self.epochs is not None and epochs_done >= self.epochs
 
 
-RECIPES = {
-    "fast": Recipe(4, 0.0, 1.0, 1e-2, 0.2, 256, None),
-    "article": Recipe(1, 0.2, 0.0, 1e-3, 0.0, 50, 2),
-}
+_ARTICLE = Recipe(
+    "article",
+    members=1,
+    dropout=0.2,
+    input_noise=0.0,
+    learning_rate=1e-3,
+    weight_decay=0.0,
+    batch_size=50,
+    epochs=2,
+    thins=False,
+    robust_scaling=False,
+    cost_inputs=False,
+    glorot=True,
+    starts_at_base_rate=False,
+    linear_c=1.0,
+)
+RECIPES = {recipe.name: recipe for recipe in (Recipe("fast"), _ARTICLE)}
 
 
 _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
