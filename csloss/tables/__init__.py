@@ -1,6 +1,7 @@
 """Users' tables: reading, typing and writing them."""
 
-from csloss.tables.frames import kind_of, typed_frame, typed_value
+from csloss.tables.date_text import dates_of_numbers
+from csloss.tables.frames import as_pandas, kind_of, typed_frame, typed_value
 from csloss.tables.options import Kind, ReadOptions
 from csloss.tables.reading import column_names, read_batches, read_table
 from csloss.tables.writing import TableWriter
@@ -9,7 +10,9 @@ __all__ = [
     "Kind",
     "ReadOptions",
     "TableWriter",
+    "as_pandas",
     "column_names",
+    "dates_of_numbers",
     "kind_of",
     "read_batches",
     "read_table",

@@ -12,12 +12,13 @@ from csloss.errors import InputError
 from csloss.names import quoted
 from csloss.tables.cells import Text, as_cells, as_mask, as_strings, string_bytes
 from csloss.tables.column_kinds import ColumnKinds
-from csloss.tables.date_text import looks_like_date, needs_order, parse_dates
+from csloss.tables.date_text import dates_of_numbers, looks_like_date, needs_order, parse_dates
 from csloss.tables.number_text import (
     currencies,
     has_marks,
     looks_like_number,
     parse_numbers,
+    plain_numbers,
     without_missing_words,
 )
 from csloss.tables.options import MAX_CELL_CHARACTERS, ReadOptions
@@ -38,6 +39,10 @@ class Converter:
         if kind == "text":
             return self._text(as_strings(raw), rows)
         cells = as_cells(raw)
+        if kind == "date" and isinstance(cells, np.ndarray) and cells.dtype.kind != "M":
+            dates = dates_of_numbers(cells)
+            if np.array_equal(np.isnat(dates), np.isnan(cells)):
+                return dates
         if isinstance(cells, np.ndarray) and (cells.dtype.kind == "M") != (kind == "date"):
             cells = Text(as_strings(raw))
         if kind == "date":
@@ -85,14 +90,14 @@ class Converter:
         order: str | None = self.options.date_order
         if order is None and needs_order(strings):
             order = self.column_kinds.date_order(self.position)
-        dates = parse_dates(strings, order or "dmy")
+        dates = _parsed_dates(strings, order or "dmy")
         if (bad := _unread(strings, np.isnat(dates))).any():
             fault = "is not a date; write it like 2026-01-31 or leave it empty"
             if looks_like_date(strings.filter(bad)[:1])[0]:
                 fault = f"is not a date in {order} order; correct it or set --date-order"
             self._refuse(rows, bad, fault, strings)
         if order is None and needs_order(strings):
-            unsure = ~np.isnat(dates) & (dates != parse_dates(strings, "mdy"))
+            unsure = ~np.isnat(dates) & (dates != _parsed_dates(strings, "mdy"))
             fault = "may have the day or the month first; pass --date-order dmy or --date-order mdy"
             if unsure.any():
                 self._refuse(rows, unsure, fault, strings)
@@ -105,6 +110,16 @@ class Converter:
         row = "" if rows[first] is None else f", row {rows[first]}"
         cell = "the value" if strings is None else _shown(strings[first].as_py())
         raise InputError(f"column `{self.name}`{row}: {cell} {fault}")
+
+
+def _parsed_dates(strings: pa.Array, order: str) -> np.ndarray:
+    if (numbers := plain_numbers(strings, ".")) is not None:
+        return dates_of_numbers(numbers.to_numpy(zero_copy_only=False))
+    dates = parse_dates(strings, order)
+    if (left := np.isnat(dates) & as_mask(strings.is_valid())).any():
+        dates = dates.copy()
+        dates[left] = dates_of_numbers(parse_numbers(Text(strings.filter(left)), "."))
+    return dates
 
 
 def _unread(strings: pa.Array, no_value: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Dates as people write them: 2026-01-31T09:30Z, 31/01/2026, 1/31/26 9:30 AM, 31 Jan 2026."""
 
 import contextlib
+import datetime
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,9 @@ _DAY_FORMATS = {
 }
 _TIME_FORMATS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p"]
 _MIDNIGHT = np.datetime64("1900-01-01", "us")  # the day of a time parsed alone
+_EPOCH_UNITS = (1, 1_000)
+# From 1980 to 2100, so that 202601310930 is not taken for milliseconds.
+_FIRST_EPOCH, _LAST_EPOCH = 315_532_800, 4_102_444_800
 
 
 def parse_dates(strings: pa.Array, order: str) -> np.ndarray:
@@ -41,6 +45,30 @@ def parse_dates(strings: pa.Array, order: str) -> np.ndarray:
     days = _by_formats(pc.replace_substring_regex(day, "[-/., ]+", " "), _DAY_FORMATS[order])
     times = _by_formats(pc.replace_substring(time, " ", ""), _TIME_FORMATS)
     return np.where(as_mask(pc.equal(time, "")), days, days + (times - _MIDNIGHT) - _offsets(zone))
+
+
+def dates_of_numbers(numbers: np.ndarray) -> np.ndarray:
+    """20260131, or seconds or milliseconds since 1970. NaT for any other number."""
+    numbers = numbers.astype(np.float64)
+    dates = np.full(len(numbers), "NaT", "datetime64[us]")
+    for per_second in _EPOCH_UNITS:
+        fits = (numbers >= _FIRST_EPOCH * per_second) & (numbers < _LAST_EPOCH * per_second)
+        dates[fits] = np.rint(numbers[fits] * (1e6 / per_second)).astype(np.int64)
+    fits = (numbers >= 1e7) & (numbers < 1e8) & (numbers == np.floor(numbers))
+    codes, days = pd.factorize(numbers[fits].astype(np.int64))
+    dates[fits] = _by_formats(pa.array(days).cast(pa.string()), ["%Y%m%d"])[codes]
+    return dates
+
+
+def date_of_number(number: float) -> pd.Timestamp | None:
+    """`dates_of_numbers` for one value, without the cost of an array."""
+    for per_second in _EPOCH_UNITS:
+        if _FIRST_EPOCH * per_second <= number < _LAST_EPOCH * per_second:
+            return pd.Timestamp(round(number * (1e6 / per_second)), unit="us")
+    if 1e7 <= number < 1e8 and number.is_integer():
+        with contextlib.suppress(ValueError):
+            return pd.Timestamp(datetime.datetime.fromisoformat(str(int(number))))
+    return None
 
 
 def looks_like_date(strings: pa.Array) -> np.ndarray:

@@ -5,6 +5,7 @@ import datetime
 import math
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import pyarrow as pa
 
 from csloss.errors import InputError
 from csloss.tables.cells import as_strings, declared_kind, without_zone
+from csloss.tables.date_text import date_of_number
 from csloss.tables.header import check_width
 from csloss.tables.options import DEFAULT_OPTIONS, MAX_CELL_CHARACTERS, Kind, ReadOptions
 from csloss.tables.source import Chunk, Raw, Source
@@ -38,21 +40,44 @@ def kind_of(series: pd.Series) -> Kind:
     return _NUMPY_KINDS.get(series.dtype.kind, "text")
 
 
+def as_pandas(data: Any) -> Any:
+    """A polars frame or an Arrow table as a DataFrame of Arrow's types. The rest is as given."""
+    is_table = hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
+    if isinstance(data, pd.DataFrame) or not is_table:
+        return data
+    table = pa.table(data)
+    fields = [field.with_type(_without_views(field.type)) for field in table.schema]
+    return table.cast(pa.schema(fields, table.schema.metadata)).to_pandas(
+        types_mapper=pd.ArrowDtype
+    )
+
+
+def _without_views(dtype: pa.DataType) -> pa.DataType:
+    """Polars holds text as views, which pandas and most of Arrow's functions cannot take."""
+    if pa.types.is_dictionary(dtype):
+        return pa.dictionary(pa.int32(), _without_views(dtype.value_type))
+    return pa.large_string() if dtype == pa.string_view() else dtype
+
+
 def typed_frame(
     frame: pd.DataFrame,
     options: ReadOptions = DEFAULT_OPTIONS,
     *,
     kinds: Mapping[str, Kind] | None = None,
     columns: Iterable[str] | None = None,
+    totals: bool = True,
 ) -> pd.DataFrame:
-    """A frame with the types and checks of `read_table`. Number columns are not copied."""
+    """A frame with the types and checks of `read_table`. Number columns are not copied.
+
+    Without `totals`, no row is taken for a row of totals, so each comes back.
+    """
     check_width(frame.shape[1], "the table")
     if len(frame) == 0:
         raise InputError("the table has no rows")
     series = [column for _, column in frame.items()]
     raws = [_raw(column) for column in series]
     names = [str(name).strip() for name in frame.columns]
-    source = _source(names, raws, frame.index)
+    source = replace(_source(names, raws, frame.index), totals=totals)
     [(rows, typed)] = typed_chunks(source, options, kinds, columns)
     # Handing pandas its own Series keeps copy-on-write between the input and the result.
     untouched = {id(raw): column for raw, column in zip(raws, series, strict=True)}
@@ -91,6 +116,8 @@ def _plain_value(value: Any, kind: Kind, options: ReadOptions) -> Any:
             return _NOT_PLAIN if math.isinf(value) else float(value)
         is_plain = type(value) in _INTEGERS and -(2**63) <= value < 2**63
         return float(value) if is_plain else _NOT_PLAIN
+    if isinstance(number := _plain_value(value, "number", options), float):
+        return pd.NaT if math.isnan(number) else date_of_number(number) or _NOT_PLAIN
     if isinstance(value, str) and _ISO_DATE.fullmatch(value):
         try:
             return pd.Timestamp(without_zone(datetime.datetime.fromisoformat(value)))

@@ -56,4 +56,5 @@ class Source:
     kinds: Mapping[int, Kind] = field(default_factory=dict)  # those that the format declares
     reads_shares: bool = False  # if not, `chunks` gives all rows whatever the share
     in_memory: bool = False  # its owner expects a result for each row
+    totals: bool = True  # whether a row of totals is looked for
     notice: str | None = None

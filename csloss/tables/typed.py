@@ -33,7 +33,8 @@ def typed_chunks(
     for chunk in source.chunks(
         Request(positions, share, *column_kinds.number_columns(options.decimal))
     ):
-        chunk = without_totals(chunk, source, options.decimal)
+        if source.totals:
+            chunk = without_totals(chunk, source, options.decimal)
         if share != WHOLE and not source.reads_shares:
             chunk = chunk[share_of(len(chunk), share)]
         if len(chunk):

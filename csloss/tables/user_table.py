@@ -12,6 +12,7 @@ from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.files import PathLike
 from csloss.tables import Kind, ReadOptions, column_names, kind_of, read_batches, typed_frame
+from csloss.tables.frames import as_pandas
 from csloss.tables.reading import declared_kinds
 from csloss.tables.source import WHOLE, Share, share_of
 
@@ -24,9 +25,11 @@ class UserTable:
 
     data: pd.DataFrame | PathLike
     options: ReadOptions
+    totals: bool = True  # whether a DataFrame may end in a row of totals
 
     @classmethod
     def of(cls, data: Any, options: ReadOptions | None = None) -> Self:
+        data = as_pandas(data)
         if not isinstance(data, pd.DataFrame | str) and not hasattr(data, "__fspath__"):
             raise InputError(f"the table must be a DataFrame or a path; got {type(data).__name__}")
         return cls(data, options or ReadOptions())
@@ -62,7 +65,9 @@ class UserTable:
                 self.data, self.options, kinds=kinds, columns=columns, share=share
             )
             return
-        frame = typed_frame(self.data, self.options, kinds=kinds, columns=columns)
+        frame = typed_frame(
+            self.data, self.options, kinds=kinds, columns=columns, totals=self.totals
+        )
         frame = frame.iloc[share_of(len(frame), share)]
         for start in range(0, max(len(frame), 1), _BATCH_ROWS):
             yield frame.iloc[start : start + _BATCH_ROWS]
