@@ -14,7 +14,7 @@ from csloss.estimators.pricing import RowCosts
 
 
 class CostWeightedClassifier(CostTrainedWrapper):
-    """Weights each row by what a wrong decision adds to its cost, scaled to a mean of one.
+    """Weights each row by what a wrong decision adds to its cost.
 
     A row is labelled with its cheapest decision: a fraud of 1 is not worth an alert of 3. With
     more than two classes, the weight is the mean over the wrong decisions.
@@ -56,12 +56,21 @@ class CostWeightedClassifier(CostTrainedWrapper):
         regret = (by_action - by_action.min(axis=1, keepdims=True)).sum(axis=1)
         if not regret.any():
             raise InputError("every decision costs the same on every row; check the costs")
-        weights = regret / regret.mean()
         labels = costs.labels[by_action.argmin(axis=1)]
         if has_fit_parameter(learner.estimator, "sample_weight"):
-            return learner.fit(X, labels, sample_weight=weights)
-        rows = _resampled(weights, rng)
+            return learner.fit(X, labels, sample_weight=_as_evidence(regret))
+        rows = _resampled(regret / regret.mean(), rng)
         return learner.fit(take_rows(X, rows), labels[rows])
+
+
+def _as_evidence(weights: np.ndarray) -> np.ndarray:
+    """Scaled to sum to the effective number of rows.
+
+    A learner reads a weight of 100 as 100 rows. At a mean of one, a single large fraud is then
+    proof enough for a leaf of its own, which no pruning or penalty removes.
+    """
+    shares = weights / weights.sum()
+    return shares / (shares**2).sum()
 
 
 def _resampled(weights: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
