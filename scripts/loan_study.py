@@ -18,9 +18,9 @@ from scipy import stats
 from csloss import InputError, read_table
 from csloss.costs.cells import checked_weights
 from csloss.costs.labels import are_positive
+from csloss.costs.table import CostTable
 from csloss.datasets.loans import INTEREST_RATE, loan_amounts, simulate_loans
 from csloss.estimators.inputs import training_labels
-from csloss.estimators.pricing import evaluated
 from csloss.names import find_name
 
 # name: the columns that it leaves out, and how many the paper selected from the rest
@@ -77,9 +77,8 @@ def amounts(table: pd.DataFrame, formula: str | None, seed: int) -> np.ndarray:
     if formula is None:
         print("No --amount: drawing amounts at random, as the paper did.", file=sys.stderr)
         return loan_amounts(len(table), np.random.default_rng(seed))
-    amount = checked_weights(
-        "--amount", evaluated("--amount", formula, table), len(table), table.index
-    )
+    amount = CostTable.given({"cost_fn": formula}, table).matrix(table)[:, 1, 0]
+    amount = checked_weights("--amount", amount, len(table), table.index)
     if not amount.any():
         raise InputError("--amount is 0 for every loan")
     return amount

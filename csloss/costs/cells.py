@@ -13,7 +13,17 @@ from csloss.errors import InputError
 DEFAULT_COSTS = {"cost_fn": 1.0, "cost_fp": 1.0, "cost_tp": 0.0, "cost_tn": 0.0}
 MATRIX_OR_FOUR = "give cost_matrix or the four costs, not both"
 COST_NAMES = tuple(DEFAULT_COSTS)
+COST_ARGUMENTS = (*COST_NAMES, "cost_matrix")
 CELLS = {"cost_fn": (1, 0), "cost_fp": (0, 1), "cost_tp": (1, 1), "cost_tn": (0, 0)}
+
+
+def named_costs(*costs: Any) -> dict[str, Any]:
+    """Those of the costs, listed as in `COST_ARGUMENTS`, that were given."""
+    pairs = zip(COST_ARGUMENTS, costs, strict=True)
+    named = {name: cost for name, cost in pairs if cost is not None}
+    if "cost_matrix" in named and len(named) > 1:
+        raise InputError(MATRIX_OR_FOUR)
+    return named
 
 
 def binary_matrix(cost_fn: Any, cost_fp: Any, cost_tp: Any, cost_tn: Any) -> np.ndarray:
@@ -46,6 +56,8 @@ def check_aligned(name: str, values: Any, index: Any) -> None:
 
 def finite_numbers(name: str, values: Any, index: Any = None) -> np.ndarray:
     """`values` as float64. A missing or infinite one is an error that names its row."""
+    if getattr(getattr(values, "dtype", None), "kind", None) in ("m", "M"):
+        raise InputError(f"{name} must be numbers; it holds {values.dtype}")
     try:
         numbers = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:

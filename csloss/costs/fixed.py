@@ -1,6 +1,6 @@
 """The costs that had one value on every training row, which a cost-trained model cannot follow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -28,6 +28,21 @@ class FixedCosts:
         """From `(K, A)` or `(N, K, A)` costs. Give the whole table's, never a fold's."""
         by_cell = np.moveaxis(costs if costs.ndim == 3 else costs[None], 0, -1)
         return cls([[_only_value(cell) for cell in row] for row in by_cell])
+
+    @classmethod
+    def of_four(cls, costs: Sequence[float | None]) -> Self:
+        fn, fp, tp, tn = costs
+        return cls([[tn, fp], [fn, tp]])
+
+    @property
+    def four(self) -> list[float | None]:
+        """`cost_fn`, `cost_fp`, `cost_tp` and `cost_tn`."""
+        return [self.values[i][j] for i, j in CELLS.values()]
+
+    @property
+    def varying(self) -> np.ndarray:
+        """`(K, A)` bool."""
+        return np.array([[value is None for value in row] for row in self.values])
 
     def __and__(self, other: "FixedCosts") -> "FixedCosts":
         """Of two parts of one table."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from csloss.costs import cells, money
 from csloss.costs.labels import are_positive
+from csloss.costs.table import CostTable
 from csloss.errors import InputError
 
 
@@ -29,8 +30,8 @@ def total_cost(
     For K classes, `cost_matrix` is `(K, K)` or `(N, K, K)`, true classes by decisions, in the
     order of `labels` (by default 0 to K - 1, or else the sorted labels).
     """
-    costs = (cost_fn, cost_fp, cost_tp, cost_tn)
-    return _totals(y_true, y_pred, costs, cost_matrix, sample_weight, pos_label, labels)[0]
+    costs = cells.named_costs(cost_fn, cost_fp, cost_tp, cost_tn, cost_matrix)
+    return _totals(y_true, y_pred, costs, sample_weight, pos_label, labels)[0]
 
 
 def savings_score(
@@ -50,16 +51,15 @@ def savings_score(
 
     The arguments are those of `total_cost`. NaN, with a warning, where the baseline is 0.
     """
-    costs = (cost_fn, cost_fp, cost_tp, cost_tn)
-    totals = _totals(y_true, y_pred, costs, cost_matrix, sample_weight, pos_label, labels)
+    costs = cells.named_costs(cost_fn, cost_fp, cost_tp, cost_tn, cost_matrix)
+    totals = _totals(y_true, y_pred, costs, sample_weight, pos_label, labels)
     return money.savings(*totals)
 
 
 def _totals(
     y_true: Any,
     y_pred: Any,
-    costs: tuple[Any, ...],
-    cost_matrix: Any,
+    costs: dict[str, Any],
     sample_weight: Any,
     pos_label: Any,
     labels: Any,
@@ -71,20 +71,14 @@ def _totals(
     n_rows = len(truth)
     if len(decided) != n_rows:
         raise InputError(f"y_true has {n_rows} rows, but y_pred has {len(decided)}")
-    if cost_matrix is None:
-        truth, decided = _two_classes(truth, decided, pos_label)
-        matrix = cells.binary_matrix(
-            *(
-                default if cost is None else cells.checked_cost(name, cost, n_rows, index)
-                for (name, default), cost in zip(cells.DEFAULT_COSTS.items(), costs, strict=True)
-            )
-        )
-    elif any(cost is not None for cost in costs):
-        raise InputError(cells.MATRIX_OR_FOUR)
-    else:
-        n_classes = np.shape(cost_matrix)[-1] if np.ndim(cost_matrix) else 0
-        matrix = cells.checked_matrix(cost_matrix, n_rows, n_classes)
+    matrix_shape = np.shape(costs.get("cost_matrix"))
+    n_classes = matrix_shape[-1] if matrix_shape else 2
+    rows = truth if index is None else y_true
+    matrix = CostTable.given(costs, rows, n_classes).matrix(rows)
+    if "cost_matrix" in costs:
         truth, decided = _class_positions(np.stack([truth, decided]), labels, n_classes)
+    else:
+        truth, decided = _two_classes(truth, decided, pos_label)
     by_action = money.action_costs(truth, matrix)
     if sample_weight is not None:
         by_action *= cells.checked_weights("sample_weight", sample_weight, n_rows, index)[:, None]

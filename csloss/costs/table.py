@@ -1,8 +1,8 @@
-"""What each action costs, as formulas that stay with a policy from training to serving."""
+"""The one type of costs, whichever interface they came in by."""
 
 import math
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any, Self
@@ -19,28 +19,37 @@ CLASSES = ("if_negative", "if_positive")
 Cost = str | float
 
 
-class CostTable:
-    """Each action's cost if a row is negative and if it is positive, bound to a table's columns.
+class _Numbers(Formula):
+    """A cell that came as a checked array, and so holds for those rows alone."""
 
+    def __init__(self, numbers: np.ndarray) -> None:
+        super().__init__(0, [])
+        self._evaluate = lambda _: numbers
+
+
+class CostTable:
+    """A grid of true classes by actions. A cell is a number, a formula or one number a row.
+
+    Numbers and formulas can be saved, and stay with a policy from training to serving.
     The first action lets a row through, and wins ties.
     """
 
     def __init__(
         self,
-        actions: Mapping[str, Mapping[str, Cost]],
+        actions: Mapping[str, Mapping[str, Any]],
         parameters: Mapping[str, Any],
         columns: Iterable[str],
+        classes: Sequence[str] = CLASSES,
     ) -> None:
-        _check_actions(actions)
+        _check_actions(actions, classes)
         columns = list(columns)
         self.actions = list(actions)
         self.parameters = {name: _number(name, value) for name, value in parameters.items()}
         self.formulas = [
-            [Formula(costs[label], columns, self.parameters) for costs in actions.values()]
-            for label in CLASSES
+            [self._cell(costs[label], columns) for costs in actions.values()] for label in classes
         ]
         # The cost of a miss comes first, so that `columns[0]` is usually the amount at stake.
-        in_order = [*self.formulas[1], *self.formulas[0]]
+        in_order = [cost for row in reversed(self.formulas) for cost in row]
         self.columns = list(dict.fromkeys(name for cost in in_order for name in cost.columns))
         used = {name for cost in in_order for name in cost.parameters}
         if unused := [name for name in self.parameters if name not in used]:
@@ -67,6 +76,26 @@ class CostTable:
         known = dict(stated.get("parameters", {}))
         known |= {match_name(name, known) or name: v for name, v in (parameters or {}).items()}
         return cls(stated.get("actions", {}), known, columns)
+
+    @classmethod
+    def given(cls, costs: Mapping[str, Any], rows: Any, n_classes: int = 2) -> Self:
+        """From a call's `cost_matrix`, or any of its four costs, which may be arrays for `rows`."""
+        n_rows, index = np.shape(rows)[0], cells.row_labels(rows)
+        if "cost_matrix" in costs:
+            matrix = cells.checked_matrix(costs["cost_matrix"], n_rows, n_classes)
+            names = [str(k) for k in range(n_classes)]
+            grid = {
+                action: {label: _Numbers(matrix[..., k, a]) for k, label in enumerate(names)}
+                for a, action in enumerate(names)
+            }
+            return cls(grid, {}, [], names)
+        four: dict[str, Any] = cells.DEFAULT_COSTS | dict(costs)
+        for name, cost in costs.items():
+            if not isinstance(cost, str):
+                four[name] = _Numbers(cells.checked_cost(name, cost, n_rows, index))
+        return cls(
+            _two_actions(four), {}, rows.columns if index is not None and rows.ndim == 2 else []
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The constructor's arguments, as JSON can hold them."""
@@ -95,15 +124,16 @@ class CostTable:
         return type(self)(stated["actions"], kept, known)
 
     def matrix(self, rows: Any) -> np.ndarray:
-        """`(N, 2, A)` for a DataFrame whose cost columns hold numbers."""
+        """`(N, K, A)` for a DataFrame, or for any array of rows where no cost names a column."""
+        index = cells.row_labels(rows)
         values = {
-            name: cells.finite_numbers(f"the cost column `{name}`", rows[name], rows.index)
+            name: cells.finite_numbers(f"the cost column `{name}`", rows[name], index)
             for name in self.columns
         }
         matrix = cells.stack_cells(
-            [[self._checked(cost, values, rows.index) for cost in row] for row in self.formulas]
+            [[self._checked(cost, values, index) for cost in row] for row in self.formulas]
         )
-        return np.broadcast_to(matrix, (len(rows), 2, len(self.actions)))
+        return np.broadcast_to(matrix, (np.shape(rows)[0], *matrix.shape[-2:]))
 
     def of_one(self, values: Mapping[str, float]) -> list[tuple[float, float]]:
         """Each action's cost if negative and if positive, for one row and without arrays."""
@@ -115,8 +145,13 @@ class CostTable:
                 self._checked(cost, values, None)
         return costs
 
+    def _cell(self, cost: Any, columns: list[str]) -> Formula:
+        return cost if isinstance(cost, _Numbers) else Formula(cost, columns, self.parameters)
+
     @staticmethod
     def _checked(cost: Formula, values: Mapping[str, Any], index: Any) -> np.ndarray:
+        if isinstance(cost, _Numbers):
+            return cost(values)
         return cells.finite_numbers(f"the result of the cost `{cost.text}`", cost(values), index)
 
 
@@ -142,17 +177,17 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
 
 
-def _check_actions(actions: Mapping[str, Any]) -> None:
+def _check_actions(actions: Mapping[str, Any], classes: Sequence[str]) -> None:
     if len(actions) < 2:
         raise InputError("costs need two or more actions, each an [actions.NAME] section")
     for action, costs in actions.items():
-        if not isinstance(costs, Mapping) or set(costs) != set(CLASSES):
+        if not isinstance(costs, Mapping) or set(costs) != set(classes):
             found = quoted(costs) if isinstance(costs, Mapping) and costs else "none"
             raise InputError(
                 f"the action `{action}` needs exactly if_positive and if_negative; found {found}"
             )
         for label, cost in costs.items():
-            if isinstance(cost, bool) or not isinstance(cost, str | Real):
+            if isinstance(cost, bool) or not isinstance(cost, str | Real | _Numbers):
                 raise InputError(
                     f"the cost of `{action}` {label} must be a number, a column's name or a "
                     f"formula, so that it can be saved; got {type(cost).__name__}"

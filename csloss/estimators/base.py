@@ -8,12 +8,12 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from csloss.costs import cells
+from csloss.costs.cells import COST_ARGUMENTS, named_costs
+from csloss.costs.fixed import FixedCosts
 from csloss.errors import InputError
 from csloss.estimators import inputs
-from csloss.estimators.pricing import COST_ARGUMENTS, RowCosts, is_per_row, named_costs, price
+from csloss.estimators.pricing import RowCosts, is_per_row, price
 from csloss.preparation.leaks import refuse_leak
-
-_CELL_NAMES = {cell: name for name, cell in cells.CELLS.items()}
 
 
 class CostClassifier(ClassifierMixin, BaseEstimator):
@@ -23,8 +23,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     one, `cost_matrix` in its `__init__`, and writes two methods:
 
     - `_fit(X, y, costs)`: `y` is `(N,)` positions in `costs.labels`, so with the four costs 1 is
-      the positive class. `costs.matrix` is `(K, K)` or `(N, K, K)`; `costs.cell("cost_fn")` is
-      one of its cells.
+      the positive class. `costs.matrix` is `(N, K, K)`.
     - `_decide(X, costs)`: `(N,)` positions in `costs.labels`.
 
     X arrives as a DataFrame with the training columns in their order, or as a 2-D array (of any
@@ -33,7 +32,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     the order of the matrix, and `costs.order` can change between calls while `pos_label` is None.
 
     A subclass that learns from costs sets `cost_trained` (a property will do), and gives its model
-    `self._varying_costs(costs, X)` as inputs. It then refuses a changed constant cost, and the
+    the costs that vary as inputs. It then refuses a changed constant cost, and the
     decision layer refuses it. One for two classes only sets `classifier_tags.multi_class = False`.
     """
 
@@ -75,7 +74,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         _refuse_leaking_costs(costs, positions, self.stated_costs() | given)
         self.cost_trained_ = self.cost_trained
         if self.cost_trained_:
-            self._remember(costs)
+            self.fixed_costs_, self.class_order_ = FixedCosts.of(costs.matrix), costs.order
         self._fit(X, positions, costs)
         self.call_costs_ = list(given)
         return self
@@ -103,7 +102,9 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         costs = self._price(rows, given if hasattr(X, "iloc") else _by_position(given))
         if not self.cost_trained_:
             return costs.labels[self._decide(rows, costs)]
-        self._check_unchanged(costs)
+        if not np.array_equal(costs.order, self.class_order_):
+            raise InputError("the model was trained with another positive class; fit it again")
+        self.fixed_costs_.require_unchanged(costs.matrix)
         # A decision that is cheapest whatever the class, such as passing a refund, needs no model.
         sure = (costs.matrix == costs.matrix.min(axis=-1, keepdims=True)).all(axis=-2)
         learned = self._decide(rows, costs)
@@ -149,30 +150,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         stated = self.stated_costs()
         if "cost_matrix" in stated and given and "cost_matrix" not in given:
             raise InputError(cells.MATRIX_OR_FOUR)
-        return price(cells.DEFAULT_COSTS | stated | given, X, self.classes_, self.pos_label)
-
-    def _remember(self, costs: RowCosts) -> None:
-        by_row = costs.matrix.reshape(-1, *costs.matrix.shape[-2:])
-        self.varying_cells_ = np.ptp(by_row, axis=0) > 0
-        self.constant_costs_ = np.where(self.varying_cells_, np.nan, by_row[0])
-        self.class_order_ = costs.order
-
-    def _varying_costs(self, costs: RowCosts, X: Any) -> np.ndarray:
-        """`(N, V)`: the cells of the matrix that varied among the training rows."""
-        varying = costs.matrix[..., self.varying_cells_]
-        return np.broadcast_to(varying, (X.shape[0], varying.shape[-1]))
-
-    def _check_unchanged(self, costs: RowCosts) -> None:
-        if not np.array_equal(costs.order, self.class_order_):
-            raise InputError("the model was trained with another positive class; fit it again")
-        for i, j in np.argwhere(~self.varying_cells_).tolist():
-            trained, now = self.constant_costs_[i, j], np.ravel(costs.matrix[..., i, j])
-            if (changed := now[~np.isclose(now, trained, rtol=1e-6, atol=0)]).size:
-                name = _CELL_NAMES[i, j] if len(costs.order) == 2 else f"cost_matrix[{i}, {j}]"
-                raise InputError(
-                    f"the model was trained with {name} = {trained:g} for all rows, and cannot "
-                    f"follow a change to {changed[0]:g}; fit it again"
-                )
+        return price(stated | given, X, self.classes_, self.pos_label)
 
 
 def _check_aligned(costs: dict[str, Any], rows: Any) -> None:
@@ -189,7 +167,7 @@ def _refuse_leaking_costs(costs: RowCosts, y: np.ndarray, stated: dict[str, Any]
             described = f"cost_matrix[:, {i}, {j}]"
         else:
             described = f"{name} ({stated[name]})" if isinstance(stated.get(name), str) else name
-        refuse_leak(described, costs.cell(name), y == 1)
+        refuse_leak(described, costs.matrix[:, i, j], y == 1)
 
 
 def _by_position(costs: dict[str, Any]) -> dict[str, Any]:

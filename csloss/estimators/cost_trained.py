@@ -37,7 +37,7 @@ class CostTrainedWrapper(CostWrapper):
     def _fit(self, X: Any, y: np.ndarray, costs: RowCosts) -> None:
         check_trainable(self.estimator)
         self.transformers_, classifier = _split_pipeline(clone(self.estimator))
-        varying = self._varying_costs(costs, X)
+        varying = self._varying_costs(costs)
         if varying.size:
             _refuse_column_selection(classifier)
         self.cost_scale_ = CostScale(varying)
@@ -48,10 +48,14 @@ class CostTrainedWrapper(CostWrapper):
         self.model_ = self._train(Learner(classifier, draw_seed(rng)), X, y, costs, rng)
 
     def _decide(self, X: Any, costs: RowCosts) -> np.ndarray:
-        varying = self.cost_scale_(self._varying_costs(costs, X))
+        varying = self.cost_scale_(self._varying_costs(costs))
         for transformer in self.transformers_:
             X = transformer.transform(X)
         return positions(costs.labels, self.model_.predict(_with_columns(X, varying)))
+
+    def _varying_costs(self, costs: RowCosts) -> np.ndarray:
+        """`(N, V)`: the cells of the matrix that varied among the training rows."""
+        return costs.matrix[:, self.fixed_costs_.varying]
 
 
 class CostScale:

@@ -7,17 +7,12 @@ import pandas as pd
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from csloss.costs import cells
+from csloss.costs.cells import COST_ARGUMENTS, named_costs
 from csloss.costs.scores import savings_score, total_cost
 from csloss.errors import InputError, require_choice
 from csloss.estimators.base import CostClassifier
 from csloss.estimators.inputs import as_pandas
-from csloss.estimators.pricing import (
-    COST_ARGUMENTS,
-    evaluated,
-    in_class_order,
-    is_per_row,
-    named_costs,
-)
+from csloss.estimators.pricing import cost_matrices, is_per_row
 from csloss.estimators.wrappers import final_model, layers
 
 METRICS = ("savings", "neg_total_cost")
@@ -63,16 +58,18 @@ class CostScorer:
         model, rows = final_model(estimator), as_pandas(X)
         weights = routed.pop("sample_weight", None)
         costs = self._costs(model, routed, rows)
-        decided = _decisions(estimator, X, costs)
-        pos_label = getattr(model, "pos_label", None) if self.pos_label is None else self.pos_label
-        options = {"sample_weight": weights, "pos_label": pos_label}
+        classes = np.asarray(getattr(estimator, "classes_", ()))
+        matrix = cost_matrices(costs, rows, classes)
+        priced = {name: matrix[:, i, j] for name, (i, j) in cells.CELLS.items()}
+        options: dict[str, Any] = {"sample_weight": weights}
         if "cost_matrix" in costs:
-            options["labels"] = classes = np.asarray(estimator.classes_).tolist()
-            costs["cost_matrix"] = in_class_order(costs["cost_matrix"], np.asarray(classes))
+            priced, options["labels"] = {"cost_matrix": matrix}, classes.tolist()
+        by_row = {name: priced[name] for name in costs if isinstance(costs[name], str)}
+        decided = _decisions(estimator, X, costs | by_row)
+        pos_label = getattr(model, "pos_label", None) if self.pos_label is None else self.pos_label
         # By position: the costs are in the order of X, whatever index y has.
-        if self.metric == "savings":
-            return savings_score(np.asarray(y), decided, **costs, **options)
-        return -total_cost(np.asarray(y), decided, **costs, **options)
+        score, sign = (savings_score, 1) if self.metric == "savings" else (total_cost, -1)
+        return sign * score(np.asarray(y), decided, **priced, **options, pos_label=pos_label)
 
     def __repr__(self) -> str:
         return f"make_cost_scorer({self.metric!r})"
@@ -104,9 +101,7 @@ class CostScorer:
                 f"the scorer has no {absent[0]}; give it to make_cost_scorer, or enable metadata "
                 f"routing and pass params={{{absent[0]!r}: ...}}"
             )
-        return {
-            n: cost if n == "cost_matrix" else evaluated(n, cost, X) for n, cost in costs.items()
-        }
+        return {name: _by_position(name, cost, X) for name, cost in costs.items()}
 
 
 def _costs_of(model: CostClassifier, routed: dict[str, Any]) -> dict[str, Any]:
@@ -128,6 +123,13 @@ def _for_rows(name: str, cost: Any, X: Any) -> Any:
             "row label is in the Series once"
         )
     return cost.loc[index]
+
+
+def _by_position(name: str, cost: Any, X: Any) -> Any:
+    """A pipeline may hand the estimator rows without their index."""
+    if not isinstance(cost, pd.Series):
+        return cost
+    return cells.checked_cost(name, cost, np.shape(X)[0], cells.row_labels(X))
 
 
 def _decisions(estimator: Any, X: Any, costs: dict[str, Any]) -> np.ndarray:

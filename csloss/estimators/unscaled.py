@@ -1,57 +1,63 @@
-"""Refuse to read money from a column that a transformer has changed.
+"""Refuse to read money from a column that a scaler has changed.
 
-With `set_output(transform="pandas")` a scaled column keeps its name, and its values cannot tell:
-real amounts may be small or negative too. scikit-learn tells a step nothing of the steps before
-it, so the pipeline's own input is found on the call stack and compared with what arrived.
+A scaler that returns an array drops the column's name, which no formula then finds. With
+`set_output(transform="pandas")` the name stays, and only the scaler's mark on the values tells.
 """
-
-import inspect
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from csloss.errors import InputError
-from csloss.estimators.inputs import as_pandas
 
 PIPELINE_GOES_INSIDE = (
     "put the pipeline inside the estimator, as in "
     "MinimumCostClassifier(make_pipeline(StandardScaler(), model), ...), "
     "or pass the costs as arrays to fit and predict"
 )
-_PIPELINE_CALLS = {"fit", "fit_predict", "fit_transform", "predict", "score"}
+_FEWEST_ROWS = 10
+_SAMPLE_ROWS = 2_000
+_NEAR = 0.25  # A fold of a scaled table keeps its centre and spread only roughly.
 
 
-def check_unscaled(column: Any, values: np.ndarray) -> None:
-    """Refuse the `values` of a cost's `column` unless they are what the user supplied."""
-    if _is_standardised(values) or not all(_holds(X, column, values) for X in _pipeline_inputs()):
-        raise InputError(
-            f"the cost column `{column}` was scaled or made by an earlier step, so it may not be "
-            f"money; {PIPELINE_GOES_INSIDE}"
-        )
+def check_unscaled(X: pd.DataFrame, columns: list[str]) -> None:
+    for column in columns:
+        values = _fractions(X[column])
+        if values is None:
+            continue
+        # Rates and shares reach 1 too, but are typed with few decimals, among unscaled columns.
+        squeezed = _reaches_one(values) and (not _are_typed(values) or _all_reach_one(X))
+        if squeezed or _is_standardised(values):
+            raise InputError(
+                f"the cost column `{column}` was scaled by an earlier step, so it is not money; "
+                f"{PIPELINE_GOES_INSIDE}"
+            )
+
+
+def _fractions(column: pd.Series) -> np.ndarray | None:
+    """The known values, unless they are too few to judge, or whole, as no scaler leaves them."""
+    if column.dtype.kind != "f" or len(column) < _FEWEST_ROWS:
+        return None
+    values = column.dropna().to_numpy(np.float64)
+    return None if np.array_equal(values, values.round()) else values
 
 
 def _is_standardised(values: np.ndarray) -> bool:
-    """Catches scaling outside a pipeline: no real amounts have mean 0 and deviation 1 exactly."""
-    if len(values) < 10 or abs(values.mean()) > 1e-6:
-        return False
-    return any(abs(values.std(ddof=ddof) - 1) < 1e-6 for ddof in (0, 1))
+    """To a mean of 0 and a deviation of 1, or to a median of 0 and quartiles 1 apart."""
+    low, median, high = np.quantile(values[:: len(values) // _SAMPLE_ROWS + 1], [0.25, 0.5, 0.75])
+    deviation = values.std()
+    marks = [(values.mean(), deviation), (median, high - low)]
+    centred = any(max(abs(centre), abs(spread - 1)) < _NEAR for centre, spread in marks)
+    return bool(centred and values.min() < 0) or abs(deviation - 1) < 1e-6
 
 
-def _holds(X: Any, column: Any, values: np.ndarray) -> bool:
-    if not isinstance(X, pd.DataFrame) or column not in X.columns:
-        return False
-    supplied = pd.to_numeric(X[column], errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    # A search or a sampler between the pipeline and the estimator passes on only some rows.
-    return np.array_equal(values, supplied) or bool(np.isin(values, supplied).all())
+def _reaches_one(values: np.ndarray) -> bool:
+    return abs(np.abs(values).max() - 1) < 1e-6
 
 
-def _pipeline_inputs() -> Iterator[Any]:
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        if frame.f_code.co_name in _PIPELINE_CALLS:
-            names = frame.f_locals
-            if isinstance(names.get("self"), Pipeline) and "X" in names:
-                yield as_pandas(names["X"])
+def _are_typed(values: np.ndarray) -> bool:
+    return np.allclose(values, values.round(4), rtol=0, atol=1e-7)
+
+
+def _all_reach_one(X: pd.DataFrame) -> bool:
+    columns = [values for _, column in X.items() if (values := _fractions(column)) is not None]
+    return len(columns) > 1 and all(map(_reaches_one, columns))

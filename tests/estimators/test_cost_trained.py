@@ -20,6 +20,7 @@ from csloss import (
     MetaCostClassifier,
     MinimumCostClassifier,
     savings_score,
+    simulate_cards,
 )
 
 COSTS = {"cost_fn": "amount", "cost_fp": 3, "cost_tp": 3, "pos_label": "fraud"}
@@ -42,7 +43,15 @@ def test_weights_are_what_a_wrong_decision_adds_and_cheap_frauds_are_passed():
     model = CostWeightedClassifier(Recorder(), cost_fp=3, cost_tp=3)
     seen = model.fit(np.zeros((4, 1)), [0, 1, 1, 1], cost_fn=[50, 13, 1, -2]).model_.model_
     assert seen.y_.tolist() == [0, 1, 0, 0]
-    assert seen.weights_ == pytest.approx(np.array([3, 10, 2, 5]) / 5)
+    assert seen.weights_ == pytest.approx(np.array([3, 10, 2, 5]) * 20 / 138)  # Sum / squares.
+
+
+def test_a_weighted_tree_does_not_box_in_a_few_large_frauds():
+    cards = simulate_cards(12_000, seed=1, fraud_odds=5).drop(columns="time")
+    X, y, new = cards.drop(columns="fraud"), cards["fraud"], slice(4_000, None)
+    model = CostWeightedClassifier(C45Classifier(), cost_fn="amount", cost_fp=3, cost_tp=3)
+    decided = model.fit(X[:4_000], y[:4_000]).predict(X[new])
+    assert savings_score(y[new], decided, cost_fn=X["amount"][new], cost_fp=3, cost_tp=3) > 0.45
 
 
 def test_rows_are_resampled_for_a_learner_without_weights(frauds):
@@ -86,7 +95,7 @@ def test_a_changed_constant_cost_is_refused(wrapper, frauds):
     model = wrapper(C45Classifier(), **COSTS).fit(X[:300], y[:300])
     assert not hasattr(model, "predict_proba")
     assert np.array_equal(model.predict(new, cost_fp=3), model.predict(new))
-    with pytest.raises(InputError, match=r"cost_fp = 3 for all rows, .* change to 4"):
+    with pytest.raises(InputError, match=r"cost_fp = 3 for all rows, and cannot follow"):
         model.predict(new, cost_fp=4)
     with pytest.raises(InputError, match="cost_tn = 0"):
         model.predict(new, cost_tn=new["amount"])

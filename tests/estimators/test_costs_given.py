@@ -5,12 +5,19 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    RobustScaler,
+    StandardScaler,
+)
 
 from csloss import CostWeightedClassifier, InputError, MetaCostClassifier, MinimumCostClassifier
 
@@ -107,7 +114,7 @@ def test_a_series_in_another_order_is_refused(make, X, y):
 
 def test_a_missing_cost_names_its_column_and_row(make, X, y):
     holed = X.assign(amount=X["amount"].mask(X.index == 7)).rename(index=lambda i: f"tx{i}")
-    with pytest.raises(InputError, match="`amount` of cost_fn is missing in row tx7"):
+    with pytest.raises(InputError, match="`amount` is missing in row tx7"):
         make(cost_fn="amount * 2").fit(holed, y.to_numpy())
 
 
@@ -124,8 +131,8 @@ def test_a_loss_booked_afterwards_is_refused_as_a_cost(make, X, y):
 @pytest.mark.parametrize("output", ["default", "pandas"])
 @pytest.mark.parametrize(
     "scaler",
-    [StandardScaler(), MinMaxScaler(), FunctionTransformer(np.arcsinh)],
-    ids=["standard", "minmax", "asinh"],
+    [StandardScaler(), MinMaxScaler(), RobustScaler(), MaxAbsScaler()],
+    ids=["standard", "minmax", "robust", "maxabs"],
 )
 def test_a_cost_column_after_a_scaler_is_refused(make, X, y, scaler, output):
     pipeline = make_pipeline(scaler, make(cost_fn="amount", **ALERT)).set_output(transform=output)
@@ -133,16 +140,33 @@ def test_a_cost_column_after_a_scaler_is_refused(make, X, y, scaler, output):
         pipeline.fit(X, y)
 
 
-def test_scaling_is_seen_outside_a_pipeline_through_a_search_and_after_fitting(make, X, y):
+def test_scaling_is_seen_outside_a_pipeline_in_a_fold_through_a_search_and_after_fitting(
+    make, X, y
+):
     model = make(cost_fn="amount", **ALERT)
     with pytest.raises(InputError, match="was scaled"):
-        model.fit(StandardScaler().set_output(transform="pandas").fit_transform(X), y)
+        model.fit(StandardScaler().set_output(transform="pandas").fit_transform(X)[::2], y[::2])
     scaler = MinMaxScaler().set_output(transform="pandas").fit(X)
     search = GridSearchCV(model, {"cost_tn": [0]}, cv=2, error_score="raise")
     with pytest.raises(InputError, match="was scaled"):
         make_pipeline(scaler, search).fit(X, y)
     with pytest.raises(InputError, match="was scaled"):
-        make_pipeline(scaler, model.fit(X, y)).predict(X[:1])
+        make_pipeline(scaler, model.fit(X, y)).predict(X)
+
+
+def test_a_cast_to_float32_leaves_money(make, X, y):
+    model = make(cost_fn="amount", **ALERT)
+    cast = make_pipeline(FunctionTransformer(lambda rows: rows.astype("float32")), clone(model))
+    assert np.mean(cast.fit(X, y).predict(X) == model.fit(X, y).predict(X)) > 0.999
+
+
+def test_a_typed_share_is_no_scaled_column_unless_all_the_columns_are_like_it(make, X, y):
+    X = X.assign(lost=np.resize([0, 0.45, 0.75, 1], len(X)))
+    model = make(cost_fn="100 * lost", **ALERT)
+    decided = model.fit(X, y).predict(X)
+    assert decided.any() and not decided[X["lost"] == 0].any()
+    with pytest.raises(InputError, match="`lost` was scaled"):
+        model.fit(MinMaxScaler().set_output(transform="pandas").fit_transform(X), y)
 
 
 def test_refunds_that_a_pipeline_passes_through_are_money(make, X, y):

@@ -42,11 +42,11 @@ def fitted(frauds):
     return {loss: network(loss, **COSTS).fit(X, y) for loss in ("cost", "expected", "bce")}
 
 
-@pytest.mark.parametrize(("loss", "recipe"), [("bce", "fast"), ("cost", "article")])
-def test_check_estimator(loss, recipe, monkeypatch):
+@pytest.mark.parametrize("options", [{}, {"loss": "bce"}], ids=["defaults", "bce"])
+def test_check_estimator(options, monkeypatch):
     # The checks' tables are separable, so validation would improve for hundreds of rounds.
     monkeypatch.setattr("csloss.training.fitting.MAX_ROUNDS", 1)
-    model = network(loss, recipe=recipe, hidden=(8,), members=1, learning_rate=0.1)
+    model = CostSensitiveMLPClassifier(**options)
     results = check_estimator(model, on_skip=None, on_fail=None)
     assert len(results) > 40
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
