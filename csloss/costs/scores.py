@@ -71,7 +71,7 @@ def _totals(
     n_rows = len(truth)
     if len(decided) != n_rows:
         raise InputError(f"y_true has {n_rows} rows, but y_pred has {len(decided)}")
-    matrix_shape = np.shape(costs.get("cost_matrix"))
+    matrix_shape = np.shape(costs.get("cost_matrix", 0))
     n_classes = matrix_shape[-1] if matrix_shape else 2
     rows = truth if index is None else y_true
     matrix = CostTable.given(costs, rows, n_classes).matrix(rows)

@@ -24,7 +24,7 @@ class _Numbers(Formula):
 
     def __init__(self, numbers: np.ndarray) -> None:
         super().__init__(0, [])
-        self._evaluate = lambda _: numbers
+        self.text, self._evaluate = "an array", lambda _: numbers
 
 
 class CostTable:
@@ -93,9 +93,8 @@ class CostTable:
         for name, cost in costs.items():
             if not isinstance(cost, str):
                 four[name] = _Numbers(cells.checked_cost(name, cost, n_rows, index))
-        return cls(
-            _two_actions(four), {}, rows.columns if index is not None and rows.ndim == 2 else []
-        )
+        is_frame = index is not None and rows.ndim == 2
+        return cls(_two_actions(four), {}, rows.columns if is_frame else [])
 
     def to_dict(self) -> dict[str, Any]:
         """The constructor's arguments, as JSON can hold them."""

@@ -140,9 +140,7 @@ def test_a_cost_column_after_a_scaler_is_refused(make, X, y, scaler, output):
         pipeline.fit(X, y)
 
 
-def test_scaling_is_seen_outside_a_pipeline_in_a_fold_through_a_search_and_after_fitting(
-    make, X, y
-):
+def test_scaling_is_seen_in_a_fold_through_a_search_and_after_fitting(make, X, y):
     model = make(cost_fn="amount", **ALERT)
     with pytest.raises(InputError, match="was scaled"):
         model.fit(StandardScaler().set_output(transform="pandas").fit_transform(X)[::2], y[::2])
