@@ -2,10 +2,14 @@
 
 import math
 import os
+import re
 import shutil
+import sys
+import time
 import uuid
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +17,76 @@ from csloss.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+_DRAFT = re.compile(r"\.[0-9a-f]{12}\.partial.*")
+_DAY = 86_400
+_HAS_NO_LOCKS = sys.platform == "win32"
+
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a hidden path beside `path`; what is written there replaces `path` on success."""
+    """Yield a hidden path; the file that is written there replaces `path` on success."""
     path = Path(path).resolve()
-    draft = path.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
+    with scratch_for(path) as scratch:
+        draft = scratch / path.name
+        yield draft
+        sync(draft)
+        draft.replace(path)
+
+
+@contextmanager
+def scratch_for(path: Path) -> Iterator[Path]:
+    """A hidden folder beside `path`. If this process is killed, a later write clears it away."""
+    mark = f".{zlib.crc32(os.fsencode(path.name)):08x}"
+    unlocked = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    scratch = unlocked.with_name(unlocked.name + mark)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        if draft.is_file():
-            with draft.open("r+b") as written:
-                os.fsync(written.fileno())
-        draft.replace(path)
+        _clear_abandoned(path.parent, mark)
+        unlocked.mkdir()
+        with locked(unlocked):
+            yield unlocked.rename(scratch)
+    except BrokenPipeError:  # Of standard output, which is no fault of this file.
+        raise
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        elif draft.exists():
-            draft.unlink()
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def sync(file: Path) -> None:
+    with file.open("r+b") as written:
+        os.fsync(written.fileno())
+
+
+@contextmanager
+def locked(folder: Path, *, shared: bool = False, wait: bool = True) -> Iterator[bool]:
+    """Hold a lock on a folder, which ends with its process. Yields whether it is held."""
+    held = False
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):  # It is taken, or this file system has no locks.
+                handle = os.open(folder, os.O_RDONLY)
+                stack.callback(os.close, handle)
+                kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+                fcntl.flock(handle, kind if wait else kind | fcntl.LOCK_NB)
+                stack.callback(fcntl.flock, handle, fcntl.LOCK_UN)  # A fork may share the handle.
+                held = True
+        yield held
+
+
+def is_draft(path: Path) -> bool:
+    return _DRAFT.fullmatch(path.name) is not None
+
+
+def _clear_abandoned(folder: Path, mark: str | None = None) -> None:
+    """Other outputs' drafts wait for a day: another machine's lock may not show on this one."""
+    for draft in filter(is_draft, folder.glob(".*")):
+        with suppress(OSError), locked(draft, wait=False) as is_abandoned:
+            is_old = time.time() - draft.stat().st_mtime > _DAY
+            if (is_abandoned and (is_old or draft.suffix == mark)) or (is_old and _HAS_NO_LOCKS):
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
 
 
 def check_output(path: PathLike, *inputs: PathLike | None) -> None:
@@ -51,7 +105,10 @@ def numbered_folder(parent: PathLike) -> Path:
     parent = Path(parent)
     check_output(parent / "1")
     parent.mkdir(parents=True, exist_ok=True)
-    number = max((int(old.name) for old in parent.iterdir() if old.name.isdecimal()), default=0)
+    runs = [old for old in parent.iterdir() if old.name.isdecimal()]
+    for old in runs:
+        _clear_abandoned(old)
+    number = max((int(old.name) for old in runs), default=0)
     while True:
         number += 1
         with suppress(FileExistsError):

@@ -23,12 +23,20 @@ def main(args: Sequence[str] | None = None) -> None:
         with warnings.catch_warnings():
             warnings.simplefilter("default", InputWarning)
             warnings.showwarning = lambda message, *_, **__: _say(f"note: {message}")
-            _dispatch(args)
+            try:
+                _dispatch(args)
+            finally:
+                sys.stdout.flush()  # Here, and not at exit, where a failure prints a traceback.
     except InputError as error:
         _say(f"error: {error}")
         sys.exit(USER_ERROR)
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
+    except OSError as error:  # Such as a full disk.
+        place = f"{error.filename}: " if error.filename else ""
+        _say(f"error: {place}{error.strerror or error}")
+        _drop_output()
+        sys.exit(USER_ERROR)
     finally:
         signal.signal(signal.SIGTERM, before)
 
@@ -42,6 +50,14 @@ def _dispatch(args: list[str]) -> None:
         from csloss.cli.app import app
 
         app(args, prog_name="csloss")
+
+
+def _drop_output() -> None:
+    """So that Python does not try again, at exit, to write what is left."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _say(message: str) -> None:

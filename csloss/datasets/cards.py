@@ -72,11 +72,14 @@ def simulate_cards(
 
 
 def fetch_creditcard() -> pd.DataFrame:
-    """The Worldline and ULB card data (OpenML 1597, ODbL), cached by scikit-learn."""
+    """The Worldline and ULB card data (OpenML 1597, ODbL), cached by scikit-learn.
+
+    It has `Time` only if OpenML serves that column.
+    """
     from sklearn.datasets import fetch_openml
 
     try:
-        fetched = fetch_openml(data_id=1597, as_frame=True, n_retries=0)
+        fetched = fetch_openml(data_id=1597, as_frame=True, n_retries=1)
     except (OSError, HTTPException, ValueError) as error:
         raise InputError(
             f"could not fetch the card data from OpenML ({error}). Download creditcard.csv from "

@@ -1,18 +1,20 @@
 """A policy's folder: `policy.json`, the model that it names by checksum, and the report.
 
-Replacing `policy.json` is the one step that changes which policy a folder holds.
+Replacing `policy.json` is the one step that changes which policy a folder holds. A save holds the
+folder's lock while its files take their places, and a load while it reads them.
 """
 
 import hashlib
 import json
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from csloss import __version__
 from csloss.errors import InputError
-from csloss.files import PathLike, atomic_path, check_output, plain_json
+from csloss.files import PathLike, check_output, is_draft, locked, plain_json, scratch_for, sync
 
 FORMAT = 1
 MANIFEST, REPORT = "policy.json", "report.html"
@@ -26,7 +28,7 @@ def check_folder(folder: PathLike, overwrite: bool, *inputs: PathLike | None) ->
     check_output(folder, *inputs)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; a policy is saved as a folder")
-    if folder.exists() and any(folder.iterdir()) and not overwrite:
+    if folder.exists() and not all(map(is_draft, folder.iterdir())) and not overwrite:
         raise InputError(
             f"{folder} is not empty; choose another folder, or pass --overwrite "
             "(overwrite=True in Python)"
@@ -34,7 +36,9 @@ def check_folder(folder: PathLike, overwrite: bool, *inputs: PathLike | None) ->
     check_output(folder / MANIFEST)
 
 
-def write(folder: PathLike, content: dict[str, Any], graph: bytes, page: str) -> None:
+def write(
+    folder: PathLike, content: dict[str, Any], graph: bytes, page: str, overwrite: bool = True
+) -> None:
     folder = Path(folder)
     content = plain_json(content | {"model_sha256": _checksum(graph)})
     manifest = {
@@ -49,20 +53,36 @@ def write(folder: PathLike, content: dict[str, Any], graph: bytes, page: str) ->
         MANIFEST: json.dumps(manifest, indent=1).encode(),
         REPORT: page.encode(),
     }
-    if folder.exists():
-        _put(folder, files)
-        for old in folder.iterdir():
-            if _MODEL_FILE.fullmatch(old.name) and old.name not in files:
-                old.unlink()
-    else:
-        with atomic_path(folder) as draft:
-            _put(draft, files)
+    folder = folder.resolve()
+    is_new = not folder.exists()
+    with scratch_for(folder if is_new else folder / MANIFEST) as scratch:
+        draft = scratch / "policy"
+        draft.mkdir()
+        for name, data in files.items():
+            (draft / name).write_bytes(data)
+            sync(draft / name)
+        if is_new:
+            with suppress(OSError):  # Another save may have made the folder since.
+                draft.replace(folder)
+                return
+        with locked(folder):
+            check_folder(folder, overwrite)
+            for name in files:
+                (draft / name).replace(folder / name)
+            for old in folder.iterdir():
+                if _MODEL_FILE.fullmatch(old.name) and old.name not in files:
+                    old.unlink()
 
 
 def read(folder: PathLike) -> tuple[dict[str, Any], bytes]:
     """The content and the ONNX graph, both as they were saved."""
     folder = Path(folder).expanduser()
     folder = folder.parent if folder.name == MANIFEST else folder
+    with locked(folder, shared=True):
+        return _read(folder)
+
+
+def _read(folder: Path) -> tuple[dict[str, Any], bytes]:
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a saved policy: it has no {MANIFEST}")
     try:
@@ -89,14 +109,6 @@ def read(folder: PathLike) -> tuple[dict[str, Any], bytes]:
 
 def damaged(folder: PathLike, fault: str) -> InputError:
     return InputError(f"the policy in {folder} is damaged ({fault}); copy it again or train again")
-
-
-def _put(folder: Path, files: dict[str, bytes]) -> None:
-    """Every file is on the disk before the first takes its place."""
-    model, manifest, report = (folder / name for name in files)
-    with atomic_path(report) as last, atomic_path(manifest) as second, atomic_path(model) as first:
-        for draft, data in zip((first, second, last), files.values(), strict=True):
-            draft.write_bytes(data)
 
 
 def _model_file(content: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ from csloss.tables.date_text import dates_of_numbers
 from csloss.tables.frames import as_pandas, kind_of, typed_frame, typed_value
 from csloss.tables.options import Kind, ReadOptions
 from csloss.tables.reading import column_names, read_batches, read_table
+from csloss.tables.views import copy_of, zone_of
 from csloss.tables.writing import TableWriter
 
 __all__ = [
@@ -12,10 +13,12 @@ __all__ = [
     "TableWriter",
     "as_pandas",
     "column_names",
+    "copy_of",
     "dates_of_numbers",
     "kind_of",
     "read_batches",
     "read_table",
     "typed_frame",
     "typed_value",
+    "zone_of",
 ]

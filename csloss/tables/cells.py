@@ -17,6 +17,7 @@ from csloss.tables.source import Raw
 
 NO_TEXT = pa.scalar(None, pa.string())
 _EMPTY = pa.scalar("")
+_SECOND = np.timedelta64(1, "s")
 _NUMBER_TYPES = (float, int, numbers.Real, decimal.Decimal)
 
 
@@ -39,12 +40,18 @@ def as_cells(raw: Raw) -> np.ndarray | Text:
     """A NumPy array of numbers or of dates where the column is one already, else text."""
     if isinstance(raw, np.ndarray) and raw.dtype.kind in "iufM":
         return raw
+    if isinstance(raw, np.ndarray) and raw.dtype.kind == "m":
+        return raw / _SECOND
     if not isinstance(raw, pa.Array):
         return _from_objects(raw)
     if pa.types.is_dictionary(raw.type):
         raw = raw.dictionary_decode()
     if pa.types.is_decimal(raw.type):  # the direct cast is not correctly rounded
         raw = raw.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_time(raw.type):
+        raw = raw.cast(pa.time64("ns")).view(pa.duration("ns"))
+    if pa.types.is_duration(raw.type):
+        return raw.to_numpy(zero_copy_only=False) / _SECOND
     match declared_kind(raw.type):
         case "number":
             return raw.to_numpy(zero_copy_only=False)
@@ -57,8 +64,10 @@ def as_strings(raw: Raw) -> pa.Array:
     """The column as text, with all its digits: 12.0 is "12"."""
     if isinstance(raw, np.ndarray) and raw.dtype.kind in "iufM":
         raw = pa.array(raw, from_pandas=True)
+    if isinstance(raw, np.ndarray) and raw.dtype.kind == "m":
+        raw = pd.TimedeltaIndex(raw)
     if not isinstance(raw, pa.Array):
-        return _from_objects(raw).strings
+        return _trimmed(pa.array([_spelled(value) for value in raw], pa.string()))
     if pa.types.is_dictionary(raw.type):
         return as_strings(raw.dictionary).take(raw.indices)
     if pa.types.is_floating(raw.type):
@@ -67,12 +76,14 @@ def as_strings(raw: Raw) -> pa.Array:
         return pc.if_else(raw, "True", "False")
     if pa.types.is_integer(raw.type) or is_string(raw.type):
         return _trimmed(raw.cast(pa.string()))
-    return _from_objects(raw.to_pylist()).strings
+    return as_strings(raw.to_pylist())
 
 
 def declared_kind(dtype: pa.DataType) -> Kind | None:
     """None for strings, which may spell numbers or dates."""
     if pa.types.is_integer(dtype) or pa.types.is_floating(dtype) or pa.types.is_decimal(dtype):
+        return "number"
+    if pa.types.is_duration(dtype) or pa.types.is_time(dtype):  # in seconds
         return "number"
     if pa.types.is_timestamp(dtype) or pa.types.is_date(dtype):
         return "date"
@@ -123,7 +134,7 @@ def _floats_as_strings(floats: pa.Array) -> pa.Array:
 
 
 def _from_objects(values: Any) -> Text:
-    strings = _trimmed(pa.array([_spelled(value) for value in values], pa.string()))
+    strings = as_strings(values)
     exact = np.array([_as_float(value) if _is_number(value) else np.nan for value in values])
     return Text(strings, None if np.isnan(exact).all() else exact)
 

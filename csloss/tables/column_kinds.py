@@ -9,17 +9,19 @@ import pyarrow.compute as pc
 from csloss.tables.cells import Text, as_cells
 from csloss.tables.date_text import looks_like_date, order_shown
 from csloss.tables.number_text import (
+    are_codes,
     decimal_shown,
+    has_marks,
     looks_like_number,
     plain_numbers,
+    without_marks,
     without_missing_words,
 )
-from csloss.tables.options import Kind
+from csloss.tables.options import Kind, ReadOptions
 from csloss.tables.source import Chunk
 from csloss.tables.totals import TOTAL_WORDS
 
 _SAMPLE_CELLS = 2_000
-_IDENTIFIER = r"^(?:0\d+|-?\d{16,})$"  # a float would lose the zeros, or the last digits
 _CODE = r"^(?:[A-Z]+-?\d[\dA-Z]*|\d{4,}[A-Z]+)$"
 
 
@@ -30,12 +32,14 @@ class ColumnKinds:
     """
 
     def __init__(
-        self, chunks: Iterator[Chunk], kinds: Mapping[int, Kind | None], find_marks: bool
+        self, chunks: Iterator[Chunk], kinds: Mapping[int, Kind | None], options: ReadOptions
     ) -> None:
         self._chunks = chunks
         self._positions = list(kinds)
         self._kinds = {position: kind for position, kind in kinds.items() if kind}
-        self._find_marks = find_marks
+        self._find_marks = not options.decimal
+        self._missing = options.missing
+        self._whole: set[int] = set()
         self._marks: dict[int, str] = {}
         self._orders: dict[int, str] = {}
         self._not_empty: set[int] = set()
@@ -44,6 +48,10 @@ class ColumnKinds:
         self._read_until(lambda: position in self._kinds)
         # A column of nothing but NA may be Namibia.
         return self._kinds.get(position, "text" if position in self._not_empty else "number")
+
+    def may_be_codes(self, position: int) -> bool:
+        """Whether it was taken for numbers on the sight of whole ones alone."""
+        return position in self._whole
 
     def number_columns(self, decimal: str | None) -> tuple[list[int], str]:
         """Columns that are known to hold numbers with one decimal mark, and that mark."""
@@ -85,9 +93,13 @@ class ColumnKinds:
             return
         if cells.strings.null_count < len(cells.strings):
             self._not_empty.add(position)
-        kind = self._kinds.get(position) or _kind_shown(cells.strings.drop_null())
-        if kind:
-            self._kinds[position] = kind
+        kind = self._kinds.get(position)
+        if kind is None:
+            strings = without_marks(cells.strings, self._missing).drop_null()
+            if kind := _kind_shown(strings):
+                self._kinds[position] = kind
+            if kind == "number" and _are_whole(strings):
+                self._whole.add(position)
         if kind == "number" and self._find_marks and (mark := decimal_shown(cells.written())):
             self._marks[position] = mark
         if kind == "date" and (order := order_shown(cells.strings)):
@@ -109,11 +121,11 @@ def _kind_shown(strings: pa.Array) -> Kind | None:
             return "date" if _is_the_rule(looks_like_date(sample), sample) else "text"
     elif pc.not_equal(plain, pc.floor(plain)).true_count:
         return "number"
-    return "text" if _are_identifiers(strings, sample) else "number"
+    return "text" if are_codes(strings).any() and _are_whole(strings) else "number"
 
 
-def _are_identifiers(strings: pa.Array, sample: pa.Array) -> bool:
-    return not _has_fractions(sample) and _count(strings, _IDENTIFIER) > 0
+def _are_whole(strings: pa.Array) -> bool:
+    return not (has_marks(strings) and (_has_fractions(strings[:200]) or _has_fractions(strings)))
 
 
 def _is_the_rule(fits: np.ndarray, sample: pa.Array) -> bool:

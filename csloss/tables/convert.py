@@ -1,6 +1,6 @@
 """One column of one chunk as numbers, text or dates, or an error that names the cell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,17 +14,21 @@ from csloss.tables.cells import Text, as_cells, as_mask, as_strings, string_byte
 from csloss.tables.column_kinds import ColumnKinds
 from csloss.tables.date_text import dates_of_numbers, looks_like_date, needs_order, parse_dates
 from csloss.tables.number_text import (
+    are_codes,
     currencies,
     has_marks,
     looks_like_number,
     parse_numbers,
     plain_numbers,
+    without_marks,
     without_missing_words,
 )
 from csloss.tables.options import MAX_CELL_CHARACTERS, ReadOptions
 from csloss.tables.source import Raw
 
 _STR = pd.api.types.pandas_dtype("str")
+_TRUTHS = pa.array(["false", "true"])
+_IF_MISSING = "or if it means that there is no value, pass it as --missing"
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Converter:
                 return dates
         if isinstance(cells, np.ndarray) and (cells.dtype.kind == "M") != (kind == "date"):
             cells = Text(as_strings(raw))
+        if isinstance(cells, Text):
+            cells = replace(cells, strings=without_marks(cells.strings, self.options.missing))
         if kind == "date":
             return self._dates(cells.strings, rows) if isinstance(cells, Text) else cells
         values = self._numbers(cells, rows) if isinstance(cells, Text) else cells
@@ -66,9 +72,17 @@ class Converter:
         if decimal is None and has_marks(strings):
             decimal = self.column_kinds.decimal(self.position)
         values = parse_numbers(text, decimal or ".")
+        if self.column_kinds.may_be_codes(self.position) and (codes := are_codes(strings)).any():
+            fault = "is a code, where the rows above hold numbers; move its row to the top"
+            self._refuse(rows, codes, f"{fault}, to have the column read as text", strings)
         if (bad := _unread(strings, np.isnan(values))).any():
+            truths = pc.index_in(pc.ascii_lower(strings.filter(bad)), _TRUTHS)
+            if not truths.null_count and np.isin(values[~np.isnan(values)], (0, 1)).all():
+                values = values.copy()
+                values[bad] = truths.to_numpy()
+                return values
             if not looks_like_number(strings.filter(bad))[0]:
-                self._refuse(rows, bad, "is not a number; correct it or leave it empty", strings)
+                self._refuse(rows, bad, f"is not a number; correct it, {_IF_MISSING}", strings)
             other = "." if decimal == "," else ","
             fault = f"is not a number where the decimal mark is '{decimal or '.'}'"
             self._refuse(rows, bad, f"{fault}; correct it or pass --decimal '{other}'", strings)
@@ -92,7 +106,7 @@ class Converter:
             order = self.column_kinds.date_order(self.position)
         dates = _parsed_dates(strings, order or "dmy")
         if (bad := _unread(strings, np.isnat(dates))).any():
-            fault = "is not a date; write it like 2026-01-31 or leave it empty"
+            fault = f"is not a date; write it like 2026-01-31, {_IF_MISSING}"
             if looks_like_date(strings.filter(bad)[:1])[0]:
                 fault = f"is not a date in {order} order; correct it or set --date-order"
             self._refuse(rows, bad, fault, strings)

@@ -2,13 +2,14 @@
 
 import contextlib
 import datetime
+import re
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from csloss.tables.cells import as_mask
+from csloss.tables.cells import as_mask, string_bytes
 
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}|(?:19|20)\d\d-\d\d|[A-Z]{3,9}[- ]\d{4}"
@@ -19,6 +20,8 @@ _DAY = (
 )
 _TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?[AP]M)?"
 _ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
+_ZONE_CHARACTERS = 6
+_ZONED = rf"(?i):\d\d(?:\.\d+)?(?: ?[AP]M)? ?(?P<zone>{_ZONE})$"
 _WEEKDAY = r"(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? +"
 _DATE = rf"^(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:T|,? +)(?P<time>{_TIME}) ?(?P<zone>{_ZONE})?)?$"
 
@@ -69,6 +72,23 @@ def date_of_number(number: float) -> pd.Timestamp | None:
         with contextlib.suppress(ValueError):
             return pd.Timestamp(datetime.datetime.fromisoformat(str(int(number))))
     return None
+
+
+def zone_offsets(strings: pa.Array) -> np.ndarray:
+    """How many seconds each time is ahead of UTC; NaN where it has no zone."""
+    ends = pc.utf8_slice_codeunits(strings, -_ZONE_CHARACTERS)
+    data = string_bytes(ends).upper()
+    if not any(sign in data for sign in b"+-ZT"):
+        return np.full(len(strings), np.nan)
+    found = pc.extract_regex(strings, _ZONED)
+    ahead = _offsets(found.field("zone")) / np.timedelta64(1, "s")
+    return np.where(as_mask(found.is_valid()), ahead, np.nan)
+
+
+def has_zone(value: object) -> bool:
+    if isinstance(value, str):
+        return re.search(_ZONED, value.strip()) is not None
+    return getattr(value, "tzinfo", None) is not None
 
 
 def looks_like_date(strings: pa.Array) -> np.ndarray:

@@ -18,6 +18,7 @@ from csloss.errors import InputError
 from csloss.tables.cells import as_mask, as_strings, is_string
 from csloss.tables.dialect import Dialect, find_dialect, usual_width
 from csloss.tables.header import Header, find_header
+from csloss.tables.number_text import may_hold_codes, plain_numbers
 from csloss.tables.options import MAX_CELL_CHARACTERS, ReadOptions
 from csloss.tables.source import Chunk, Request, Source
 from csloss.tables.text_file import find_encoding, first_lines, utf8_blocks
@@ -29,6 +30,8 @@ _CACHED_BYTES = 1 << 19  # the parser is quickest on pieces that fit the process
 def open_delimited(path: Path, options: ReadOptions) -> Source:
     encoding = options.encoding or find_encoding(path)
     lines = first_lines(path, encoding)
+    if any(line.lower().startswith("@relation") for line in lines):
+        raise InputError(f"{path} is an ARFF file, which csloss does not read; save it as CSV")
     dialect = find_dialect(lines)
     rows, ends = dialect.split(lines)
     if len(rows) < 2 and sum(map(len, lines)) > MAX_CELL_CHARACTERS:
@@ -40,7 +43,10 @@ def open_delimited(path: Path, options: ReadOptions) -> Source:
     header = replace(header, names={at: name for at, name in header.names.items() if at < width})
     file = _File(path, encoding, dialect, header, ends[header.row], width)
     names = list(header.names.values())
-    return Source(names, file.chunks, "." if dialect.delimiter == "," else None)
+    notice = None
+    if not options.encoding and encoding != "utf_8":
+        notice = f"reading {path} as {encoding} text; if its letters look wrong, pass --encoding"
+    return Source(names, file.chunks, "." if dialect.delimiter == "," else None, notice=notice)
 
 
 def _width(rows: list[list[str]]) -> int:
@@ -105,9 +111,18 @@ class _File:
     def _parse_typed(self, data: bytes, request: Request) -> _Block:
         """Numbers as numbers if all of the block's are plain; if not, every cell as a string."""
         places = list(self.header.names)
-        if floats := [places[position] for position in request.numbers]:
+        whole = {places[position] for position in request.whole}
+        if numbers := [places[position] for position in request.numbers]:
             with contextlib.suppress(pa.ArrowInvalid):
-                return self._read_csv(data, floats, request.decimal, _CACHED_BYTES)
+                floats = [place for place in numbers if place not in whole]
+                block = self._read_csv(data, floats, request.decimal, _CACHED_BYTES)
+                columns = [
+                    _whole_numbers(_one_piece(column), request.decimal)
+                    if place in whole
+                    else column
+                    for place, column in enumerate(block.table.columns)
+                ]
+                return replace(block, table=pa.table(columns, block.table.column_names))
         return self._read_csv(data, [], ".", len(data) + 1)
 
     def _read_csv(self, data: bytes, floats: list[int], decimal: str, piece: int) -> _Block:
@@ -175,6 +190,12 @@ def _map_ahead(parse: Callable[[bytes], _Block], pieces: Iterator[bytes]) -> Ite
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def _whole_numbers(strings: pa.Array, decimal: str) -> pa.Array:
+    """As numbers if all are plain. A cell such as 02134 keeps them text, so that it is seen."""
+    numbers = None if may_hold_codes(strings) else plain_numbers(strings, decimal)
+    return strings if numbers is None else numbers
 
 
 def _one_piece(column: pa.ChunkedArray) -> pa.Array:

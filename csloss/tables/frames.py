@@ -136,7 +136,7 @@ def _source(names: list[str], raws: list[Raw], rows: pd.Index) -> Source:
 
 def _declared_kind(raw: Raw) -> Kind | None:
     if isinstance(raw, np.ndarray):
-        return _NUMPY_KINDS.get(raw.dtype.kind)
+        return "number" if raw.dtype.kind == "m" else _NUMPY_KINDS.get(raw.dtype.kind)
     return declared_kind(raw.type) if isinstance(raw, pa.Array) else None
 
 
@@ -144,7 +144,7 @@ def _raw(column: pd.Series) -> Raw:
     dtype = column.dtype
     if isinstance(dtype, pd.SparseDtype):
         return _raw(column.sparse.to_dense())
-    if isinstance(dtype, np.dtype) and dtype.kind in _NUMPY_KINDS:
+    if isinstance(dtype, np.dtype) and dtype.kind in "iufMm":
         return column.to_numpy()
     if isinstance(dtype, pd.CategoricalDtype):
         codes = column.cat.codes.to_numpy()

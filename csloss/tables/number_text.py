@@ -1,14 +1,16 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5, $12, 7%, (3.50) and 3.50-."""
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12, 7%, (3.50), 3.50- and 01:30:00."""
 
 import contextlib
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from csloss.tables.cells import NO_TEXT, Text, as_mask, string_bytes
+from csloss.tables.duration_text import parse_durations
 
-_MISSING_WORDS = pa.array(["na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"])
+_MISSING_WORDS = pa.array(["na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?"])
 _CURRENCY = (
     r"(?:US|[ACR])?\$|[€£¥₹₽₩₺₪₫₱₦฿]|zł|Kč|kr\.?"
     r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR"
@@ -59,9 +61,33 @@ def without_missing_words(strings: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(pc.ascii_lower(strings), _MISSING_WORDS), NO_TEXT, strings)
 
 
+def without_marks(strings: pa.Array, marks: Sequence[str]) -> pa.Array:
+    return pc.if_else(pc.is_in(strings, pa.array(marks)), NO_TEXT, strings) if marks else strings
+
+
+def are_codes(strings: pa.Array) -> np.ndarray:
+    """Which cells are whole numbers of which a float would lose the zeros, or the last digits."""
+    if not may_hold_codes(strings):
+        return np.zeros(len(strings), bool)
+    return as_mask(pc.match_substring_regex(strings, r"^(?:0\d+|-?\d{16,})$"))
+
+
+def may_hold_codes(strings: pa.Array) -> bool:
+    """A quick look at each cell's length and first two characters."""
+    _, offsets, data = strings.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(strings) + 1, strings.offset * 4)
+    lengths = np.diff(ends)
+    if (longest := lengths.max(initial=0)) < 2 or longest >= 16:
+        return bool(longest >= 16)
+    characters = np.frombuffer(data, np.uint8)
+    with_zero = (characters.take(ends[:-1], mode="clip") == ord("0")) & (lengths > 1)
+    return bool((characters[ends[:-1][with_zero] + 1] >= ord("0")).any())
+
+
 def looks_like_number(strings: pa.Array) -> np.ndarray:
     """Which cells are numbers under either decimal mark."""
-    return as_mask(pc.match_substring_regex(_bare(strings), "|".join(_PATTERNS.values())))
+    fits = as_mask(pc.match_substring_regex(_bare(strings), "|".join(_PATTERNS.values())))
+    return fits | ~np.isnan(parse_durations(strings)) if b":" in string_bytes(strings) else fits
 
 
 def has_marks(strings: pa.Array) -> bool:
@@ -121,4 +147,7 @@ def _dressed_numbers(strings: pa.Array, decimal: str) -> pa.Array:
     size = pc.replace_substring_regex(bare, rf"^[-+]|-$|[{thousands} '()]", "")
     size = pc.replace_substring(pc.replace_substring(size, ",", "."), "%", "e-2")
     values = size.cast(pa.float64())
-    return pc.if_else(negative, pc.negate(values), values)
+    values = pc.if_else(negative, pc.negate(values), values)
+    if b":" in string_bytes(strings):
+        return pc.coalesce(values, pa.array(parse_durations(strings), from_pandas=True))
+    return values

@@ -63,7 +63,7 @@ def read_batches(
 
 
 def _joined(parts: list[Any]) -> Any:
-    if isinstance(parts[0], np.ndarray):
+    if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)
     return pd.concat(pd.Series(part, copy=False) for part in parts).array
 

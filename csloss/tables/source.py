@@ -1,7 +1,7 @@
 """What every file format gives the reader: names, and chunks of cells not yet typed."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import pandas as pd
@@ -28,6 +28,7 @@ class Request:
     share: Share = WHOLE
     numbers: Collection[int] = ()  # columns known to hold numbers
     decimal: str = "."  # and their decimal mark
+    whole: Collection[int] = ()  # those of them to leave as text where a cell may be a code
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,18 @@ class Chunk:
     rows: pd.Index
     columns: Mapping[int, Raw]  # by position in the source's names
     is_last: bool = True
+    faults: Sequence[tuple[int, int, str]] = ()  # row, position, and why that cell cannot be used
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, part: slice) -> "Chunk":
         columns = {position: raw[part] for position, raw in self.columns.items()}
-        return Chunk(self.rows[part], columns, self.is_last)
+        return replace(self, rows=self.rows[part], columns=columns)
+
+    def without_last_row(self) -> "Chunk":
+        faults = [fault for fault in self.faults if fault[0] != self.rows[-1]]
+        return replace(self[:-1], faults=faults)
 
 
 @dataclass(frozen=True)

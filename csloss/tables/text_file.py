@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ from csloss.tables.options import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS
 FIRST_BLOCK_SIZES = (1 << 20, 1 << 10)
 BLOCK_SIZE = 4 << 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# Nearly any bytes decode as cp1252, but no Western word is made of accented letters alone.
+_OTHER_ALPHABET = re.compile(rb"[\xc0-\xff](?<![A-Za-z\xc0-\xff].)[\xc0-\xff]{2,}+(?![A-Za-z])")
 _SAMPLE_BYTES = 1 << 20
 _HEAD_CHARACTERS = 1 << 18
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".asc", ".dat", ".data")
@@ -41,7 +44,10 @@ def find_encoding(path: Path) -> str:
     )
     if not matches:
         raise _not_text(path)
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+    encoding = min((match.encoding for match in matches), key=_ENCODINGS.index)
+    if encoding == "cp1252" and _OTHER_ALPHABET.search(sample):
+        raise _not_text(path)
+    return encoding
 
 
 def first_lines(path: Path, encoding: str) -> list[str]:
@@ -89,7 +95,7 @@ def _next_line(text: IO[str], path: Path) -> str:
 def _not_text(path: Path) -> InputError:
     return InputError(
         f"{path} is not Excel, Parquet or text in UTF-8, UTF-16 or cp1252; "
-        "if it is text, pass --encoding"
+        "if it is text, pass --encoding, such as cp1251 for Russian"
     )
 
 

@@ -1,16 +1,14 @@
-"""Telling a totals row from a transaction."""
+"""A row whose text is empty or only a word for a total, and whose amounts add up, is no data."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from csloss.errors import InputError, InputWarning
-from csloss.tables.cells import Text, as_cells, as_mask, as_strings, is_blank, is_string
+from csloss.tables.cells import Text, as_cells, as_mask, as_strings, is_string
 from csloss.tables.number_text import parse_numbers
 from csloss.tables.source import Chunk, Raw, Request, Source
 
@@ -27,145 +25,125 @@ TOTAL_WORDS = pa.array(sorted(_WORDS))
 _RECENT_ROWS = 200
 _LABEL_COLUMNS = 3
 _CONVINCING_TERMS = 5
-_SMALL_COUNT = 20
 
 
-def without_totals(chunk: Chunk, source: Source, decimal: str | None) -> Chunk:
-    """Drop a last row of sums, with a warning. Refuse a total that cannot be dropped safely."""
-    marks = decimal or ".,"
-    if chunk.is_last and _ends_in_totals(_LastRow(chunk), source, marks):
-        message = f"row {chunk.rows[-1]} holds the totals of the rows above it and is left out"
-        warnings.warn(message, InputWarning, stacklevel=2)
-        chunk = chunk[:-1]
-    _refuse_inner_totals(chunk, marks)
-    return chunk
-
-
-class _LastRow:
-    """A chunk's last row, beside the rows just above it."""
-
-    def __init__(self, chunk: Chunk) -> None:
-        self.number = chunk.rows[-1]
-        self._recent = {at: raw[-_RECENT_ROWS:] for at, raw in chunk.columns.items()}
-        cells = {at: _last_cell(raw) for at, raw in self._recent.items()}
-        self._filled = [at for at, cell in cells.items() if not is_blank(cell)]
-        self._words = [at for at, cell in cells.items() if _is_word(cell)]
-        # The word may be one of several (March total), and in a DataFrame the row's index.
-        labels = (cell for cell in (*cells.values(), self.number) if isinstance(cell, str))
-        self.has_word = any(map(_is_word, " ".join(labels).split()))
-        self.has_gap = any(
-            as_strings(self._recent[at]).null_count == 1
-            for at, cell in cells.items()
-            if is_blank(cell)
-        )
-
-    def numbers(self, mark: str) -> Iterator[tuple[int, np.ndarray]]:
-        """Each filled column's recent values, ending in this row's: NaN if that is text."""
-        return ((at, _numbers(self._recent[at], mark)) for at in self._filled)
-
-    def is_only_word_and_numbers(self, marks: str) -> bool:
-        """And the word is new to its column: Total is also a chain of petrol stations."""
-        above = (as_strings(self._recent[at])[:-1] for at in self._words)
-        if any(len(cells) == 0 or pc.is_in(cells, TOTAL_WORDS).true_count for cells in above):
-            return False
-        texts = (sum(np.isnan(values[-1]) for _, values in self.numbers(mark)) for mark in marks)
-        return (bool(self._words) or _is_word(self.number)) and min(texts) <= len(self._words)
-
-    def stands_out(self, marks: str) -> bool:
-        """Whether it lacks a cell that all above have, or has a value larger than all above."""
-        return self.has_gap or any(
-            abs(values[-1]) > np.nanmax(np.abs(values[:-1]), initial=0)
-            for mark in marks
-            for _, values in self.numbers(mark)
-        )
-
-    def may_be_sums(self, mark: str) -> bool:
-        """A quick look that spares nearly every table a pass to add it up."""
-        if self.has_word:
-            return True
-        texts = 0
-        for _, values in self.numbers(mark):
-            above, last = values[:-1][np.isfinite(values[:-1])], values[-1]
-            texts += np.isnan(last)
-            too_small = above.min(initial=0) >= 0 and last < 0.99 * above.sum()
-            if texts > 1 or (too_small and not self.has_gap):
-                return False
-        return self.stands_out(mark)
-
-    def is_sums(self, chunks: Callable[[], Iterable[Chunk]], mark: str) -> bool:
-        """Whether this row adds up the others of `chunks()`, which end with it."""
-        cells = {at: values[-1] for at, values in self.numbers(mark)}
-        last = {at: value for at, value in cells.items() if np.isfinite(value)}
-        is_unmarked = not (self.has_word or self.has_gap)
-        # Then every column must add up, and one is enough to show that they do not.
-        if is_unmarked and not _add_up(chunks(), dict(list(last.items())[:1]), mark)[0].all():
-            return False
-        equal, terms, rows = _add_up(chunks(), last, mark)
-        values = np.array(list(last.values()))
-        proofs = np.where(equal & (values != 0), terms - 1, 0)  # the values in each right sum
-        # Small sums come about by chance, so each weaker sign needs more beside it.
-        if not equal.all():  # the other cells may be means or counts
-            is_marked = self.has_word or (self.has_gap and len(last) == len(cells))
-            is_distinct = (np.abs(values) > _SMALL_COUNT) | (values % 1 != 0)
-            needed = np.where(is_distinct & self.has_word, 2, _CONVINCING_TERMS)
-            return is_marked and self.stands_out(mark) and bool((proofs >= needed).any())
-        if self.has_word:
-            return bool((proofs >= (1 if self.has_gap else 2)).any())
-        sums_of_two = int(np.count_nonzero(proofs >= 2))
-        return sums_of_two > 0 and (self.has_gap or rows > (3 if sums_of_two > 1 else 10))
-
-
-def _ends_in_totals(row: _LastRow, source: Source, marks: str) -> bool:
-    everything = partial(source.chunks, Request(range(len(source.names))))
-    for mark in marks:
-        if row.may_be_sums(mark) and row.is_sums(everything, mark):
-            # A DataFrame loses a row only if the row is plainly labelled as totals.
-            if source.in_memory and not row.is_only_word_and_numbers(marks):
+def without_totals(chunks: Iterator[Chunk], source: Source, decimal: str | None) -> Iterator[Chunk]:
+    """Leave out a total that ends the table, with a warning. Refuse any other."""
+    marks, first_word = decimal or ".,", None
+    for chunk in chunks:
+        if chunk.is_last and _is_total(chunk, source, marks):
+            row = chunk.rows[-1]
+            if source.in_memory and not _is_labelled(chunk):  # its owner expects every row back
                 raise InputError(
-                    f"row {row.number} is the sum of the rows above it; "
+                    f"row {row} is the sum of the rows above it; "
                     "drop it if it is a totals row, or move it up if it is a real row"
                 )
+            message = f"row {row} holds the totals of the rows above it and is left out"
+            warnings.warn(message, InputWarning, stacklevel=2)
+            chunk = chunk.without_last_row()
+        # The first subtotal adds up all the rows above it too, so it alone needs a look.
+        if first_word is None and (first_word := _first_word(chunk)) is not None:
+            so_far = chunk[: first_word + 1]
+            if _is_total(so_far, source, marks) or _is_stale_total(so_far, marks):
+                raise InputError(
+                    f"row {so_far.rows[-1]} looks like a totals row, but is not the last row or "
+                    "not the sum of the rows above it; delete it, or if it is real move it up"
+                )
+        yield chunk
+
+
+def _is_total(chunk: Chunk, source: Source, marks: str) -> bool:
+    """Of the chunk's last row. Beside a word, the largest number will do: others may be means."""
+    labelled = _is_labelled(chunk)
+    for mark in marks:
+        recent = _recent_amounts(chunk, mark)
+        is_marked = labelled or len(recent) < len(chunk.columns)
+        if not recent or not (is_marked or _may_be_sums(list(recent.values()))):
+            continue
+        amounts = {at: values[-1] for at, values in recent.items()}
+        if labelled:
+            amounts = dict([max(amounts.items(), key=lambda item: abs(item[1]))])
+        right, terms = _add_up(_down_to(chunk, source, list(amounts)), amounts, mark)
+        # Small sums come about by chance, so a row with no word and no gap needs a longer one.
+        if right and terms >= (2 if is_marked else _CONVINCING_TERMS):
             return True
-    if row.is_only_word_and_numbers(marks) and (not source.in_memory or row.stands_out(marks)):
-        raise InputError(
-            f"row {row.number} looks like a totals row, but is not the sum of the rows above it; "
-            "delete it, or move it up if it is a real row"
-        )
     return False
 
 
-def _refuse_inner_totals(chunk: Chunk, marks: str) -> None:
-    """Subtotals, and totals with notes below them."""
-    for at in range(_LABEL_COLUMNS):
-        raw = chunk.columns.get(at)
-        if not (isinstance(raw, list) or (isinstance(raw, pa.Array) and is_string(raw.type))):
-            continue
-        found = np.flatnonzero(as_mask(pc.is_in(as_strings(raw), TOTAL_WORDS)))
-        if len(found) == 0 or found[0] < 2:
-            continue
-        so_far = chunk[: found[0] + 1]
-        row = _LastRow(so_far)
-        if row.is_only_word_and_numbers(marks) and (
-            row.has_gap or any(row.is_sums(partial(iter, [so_far]), mark) for mark in marks)
-        ):
-            raise InputError(f"row {row.number} looks like a totals row among the data; delete it")
+def _is_stale_total(chunk: Chunk, marks: str) -> bool:
+    """A word, empty cells and an outsize amount: the total of rows that were since changed."""
+    has_gap = any(_last_text(raw) is None for raw in chunk.columns.values())
+    recent = (values for mark in marks for values in _recent_amounts(chunk, mark).values())
+    return len(chunk) > 2 and has_gap and any(map(_stands_out, recent))
 
 
-def _add_up(
-    chunks: Iterable[Chunk], last: dict[int, float], mark: str
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Whether each column adds up to its last value, its terms other than zero, and the rows."""
-    sums, terms, rows = np.zeros(len(last)), np.zeros(len(last)), 0
+def _recent_amounts(chunk: Chunk, mark: str) -> dict[int, np.ndarray]:
+    """Each number of the last row, after those just above it. None, if the row has other text."""
+    recent = {}
+    for at, raw in chunk.columns.items():
+        values = _numbers(raw[-_RECENT_ROWS:], mark)
+        if not np.isnan(values[-1]):
+            recent[at] = np.nan_to_num(values)
+        elif _last_text(raw) not in (None, *_WORDS):
+            return {}
+    return recent
+
+
+def _may_be_sums(recent: list[np.ndarray]) -> bool:
+    """A quick look that spares nearly every table a pass to add it up."""
+    too_small = (values.min() >= 0 and values[-1] < 0.99 * values[:-1].sum() for values in recent)
+    return not any(too_small) and any(map(_stands_out, recent))
+
+
+def _stands_out(values: np.ndarray) -> bool:
+    return abs(values[-1]) > np.abs(values[:-1]).max(initial=0)
+
+
+def _add_up(chunks: Iterator[Chunk], amounts: dict[int, float], mark: str) -> tuple[bool, int]:
+    """Whether each column's last value is the sum of its others, and the most terms in a sum."""
+    sums, terms = np.zeros(len(amounts)), np.zeros(len(amounts), int)
     for chunk in chunks:
-        rows += len(chunk)
-        for index, at in enumerate(last):
-            values = _numbers(chunk.columns[at], mark)
-            values = values[np.isfinite(values)]
+        for index, at in enumerate(amounts):
+            values = np.nan_to_num(_numbers(chunk.columns[at], mark))
             sums[index] += values.sum()
             terms[index] += np.count_nonzero(values)
-    value = np.array(list(last.values()))
-    rounding = np.minimum(0.0051, 1e-3 * np.abs(value)) + 1e-6 * np.abs(value)
-    return np.abs(sums - 2 * value) <= rounding, terms, rows  # the sums include the last row
+    last = np.array(list(amounts.values()))
+    rounding = np.minimum(0.0051, 1e-3 * np.abs(last)) + 1e-6 * np.abs(last)
+    return bool((np.abs(sums - 2 * last) <= rounding).all()), terms.max() - 1
+
+
+def _down_to(end: Chunk, source: Source, positions: list[int]) -> Iterator[Chunk]:
+    """The table from its top to the last row of `end`."""
+    if source.in_memory:
+        yield end
+        return
+    for chunk in source.chunks(Request(positions)):
+        yield chunk[: chunk.rows.searchsorted(end.rows[-1], side="right")]
+        if chunk.rows[-1] >= end.rows[-1]:
+            return
+
+
+def _is_labelled(chunk: Chunk) -> bool:
+    """In a DataFrame the word may be the row's index."""
+    texts = (_last_text(raw) for raw in chunk.columns.values() if _may_hold_text(raw))
+    return chunk.rows[-1] in _WORDS or any(text in _WORDS for text in texts)
+
+
+def _first_word(chunk: Chunk) -> int | None:
+    for raw in map(chunk.columns.get, range(_LABEL_COLUMNS)):
+        if _may_hold_text(raw) and (found := as_mask(pc.is_in(as_strings(raw), TOTAL_WORDS))).any():
+            return int(found.argmax())
+    return None
+
+
+def _may_hold_text(raw: Raw) -> bool:
+    if isinstance(raw, pa.Array):
+        return is_string(raw.type) or pa.types.is_dictionary(raw.type)
+    return isinstance(raw, list) or (isinstance(raw, np.ndarray) and raw.dtype == object)
+
+
+def _last_text(raw: Raw) -> str | None:
+    return as_strings(raw[-1:])[0].as_py()
 
 
 def _numbers(raw: Raw, mark: str) -> np.ndarray:
@@ -175,11 +153,3 @@ def _numbers(raw: Raw, mark: str) -> np.ndarray:
     if cells.dtype.kind == "M":
         return np.full(len(cells), np.nan)
     return np.clip(cells.astype(np.float64), -1e290, 1e290)  # so that no sum overflows
-
-
-def _last_cell(raw: Raw) -> Any:
-    return raw[-1].as_py() if isinstance(raw, pa.Array) else raw[-1]
-
-
-def _is_word(cell: Any) -> bool:
-    return isinstance(cell, str) and cell.strip() in _WORDS

@@ -1,7 +1,7 @@
 """From a source's raw chunks to typed columns. Every table, of any format, passes here."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +9,11 @@ import pandas as pd
 
 from csloss.errors import InputError
 from csloss.names import find_name
+from csloss.tables import views
 from csloss.tables.column_kinds import ColumnKinds
 from csloss.tables.convert import Converter
 from csloss.tables.options import Kind, ReadOptions
-from csloss.tables.source import WHOLE, Request, Share, Source, share_of
+from csloss.tables.source import WHOLE, Chunk, Raw, Request, Share, Source, share_of
 from csloss.tables.totals import without_totals
 
 TypedChunk = tuple[pd.Index, dict[str, Any]]  # row numbers, and an array for each name
@@ -26,28 +27,61 @@ def typed_chunks(
     share: Share = WHOLE,
 ) -> Iterator[TypedChunk]:
     wanted = _positions(source.names, source.names if columns is None else columns)
-    positions = list(wanted.values())
+    viewed = {at for name, at in wanted.items() if views.split_view(name)[1]}
+    typed = [at for name, at in wanted.items() if not views.split_view(name)[1]]
     options = replace(options, decimal=options.decimal or source.decimal)
-    column_kinds = _column_kinds(source, positions, kinds or {}, find_marks=not options.decimal)
-    converters = [Converter(name, at, column_kinds, options) for name, at in wanted.items()]
-    for chunk in source.chunks(
-        Request(positions, share, *column_kinds.number_columns(options.decimal))
-    ):
-        if source.totals:
-            chunk = without_totals(chunk, source, options.decimal)
+    column_kinds = _column_kinds(source, typed, kinds or {}, options)
+    readers = {
+        name: _reader(name, at, source, column_kinds, options) for name, at in wanted.items()
+    }
+    numbers, decimal = column_kinds.number_columns(options.decimal)
+    numbers = [at for at in numbers if at not in viewed]
+    whole = list(filter(column_kinds.may_be_codes, numbers))
+    chunks = source.chunks(Request(list(wanted.values()), share, numbers, decimal, whole))
+    for chunk in without_totals(chunks, source, options.decimal) if source.totals else chunks:
+        _refuse_faults(chunk, wanted)
         if share != WHOLE and not source.reads_shares:
             chunk = chunk[share_of(len(chunk), share)]
         if len(chunk):
             rows = chunk.rows
-            yield rows, {c.name: c(chunk.columns[c.position], rows) for c in converters}
+            yield (
+                rows,
+                {name: readers[name](chunk.columns[at], rows) for name, at in wanted.items()},
+            )
+
+
+def _reader(
+    name: str, at: int, source: Source, column_kinds: ColumnKinds, options: ReadOptions
+) -> Callable[[Raw, pd.Index], Any]:
+    column, view = views.split_view(name)
+    if not view:
+        return Converter(name, at, column_kinds, options)
+    if view == views.ZONE:
+        return views.zones
+    declared = ColumnKinds(iter([]), {at: source.kinds.get(at, "text")}, options)
+    convert = Converter(column, at, declared, options)
+
+    def copy(raw: Raw, rows: pd.Index) -> Any:
+        exact = views.exact_numbers(raw)
+        return convert(raw, rows) if exact is None else exact
+
+    return copy
+
+
+def _refuse_faults(chunk: Chunk, wanted: Mapping[str, int]) -> None:
+    names = {at: name for name, at in wanted.items()} if chunk.faults else {}
+    for row, at, fault in chunk.faults:
+        if at in names:
+            raise InputError(f"column `{views.split_view(names[at])[0]}`, row {row}: {fault}")
 
 
 def _column_kinds(
-    source: Source, positions: list[int], kinds: Mapping[str, Kind], find_marks: bool
+    source: Source, positions: list[int], kinds: Mapping[str, Kind], options: ReadOptions
 ) -> ColumnKinds:
-    forced = {at: kinds[name] for name, at in _positions(source.names, kinds).items()}
+    places = _positions(source.names, (name for name in kinds if not views.split_view(name)[1]))
+    forced = {at: kinds[name] for name, at in places.items()}
     known = {at: forced.get(at) or source.kinds.get(at) for at in positions}
-    return ColumnKinds(source.chunks(Request(positions)), known, find_marks)
+    return ColumnKinds(source.chunks(Request(positions)), known, options)
 
 
 def _positions(names: list[str], wanted: Iterable[str]) -> dict[str, int]:
@@ -55,7 +89,8 @@ def _positions(names: list[str], wanted: Iterable[str]) -> dict[str, int]:
     counts = Counter(names)
     positions = {}
     for name in wanted:
-        found = name if name in places else find_name(name, places)
+        column, _ = views.split_view(name)
+        found = column if column in places else find_name(column, places)
         if counts[found] > 1:
             raise InputError(f"{counts[found]} columns are named `{found}`; rename all but one")
         positions[name] = places[found]

@@ -1,8 +1,9 @@
 """Writing a table batch by batch, in the format that the file's name asks for."""
 
+import io
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -109,7 +110,9 @@ def _print(data: bytes) -> None:
     """As UTF-8 whatever the locale. A notebook's output takes only text."""
     if hasattr(sys.stdout, "buffer"):
         sys.stdout.flush()
-        sys.stdout.buffer.write(data)
+        while data:  # unbuffered, it takes what fits on the disk and says no more
+            data = data[sys.stdout.buffer.write(data) :]
+        sys.stdout.buffer.flush()
     else:
         sys.stdout.write(data.decode())
 
@@ -147,34 +150,42 @@ def _csv_cells(cells: pa.Array) -> pa.Array:
 
 @contextmanager
 def _xlsx_file(path: Path) -> Iterator[Append]:
-    import tempfile
-
     import xlsxwriter
 
-    with tempfile.TemporaryDirectory() as scratch, path.open("wb") as file:
-        settings = {
-            "constant_memory": True,
-            "tmpdir": scratch,
-            "nan_inf_to_errors": True,
-            "remove_timezone": True,
-            "default_date_format": "yyyy-mm-dd hh:mm:ss",
-            "use_zip64": True,
-        }
-        with xlsxwriter.Workbook(file, settings) as book:
-            sheet = book.add_worksheet()
-            sheet.add_write_handler(str, _write_text)
-            rows = 0
+    settings = {
+        "constant_memory": True,
+        "tmpdir": path.parent,  # the draft's own folder, which is cleared away with it
+        "nan_inf_to_errors": True,
+        "remove_timezone": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+        "use_zip64": True,
+    }
+    # Zipped in memory: on a full disk, a half-made zip file complains again as it is collected.
+    zipped = io.BytesIO()
+    book = xlsxwriter.Workbook(zipped, settings)
+    sheet = book.add_worksheet()
+    sheet.add_write_handler(str, _write_text)
+    rows = 0
 
-            def append(table: pa.Table) -> None:
-                nonlocal rows
-                _check_fits_a_sheet(table, rows)
-                if rows == 0:
-                    sheet.write_row(0, 0, table.column_names)
-                for row in zip(*(_xlsx_cells(cells) for cells in table.columns), strict=True):
-                    rows += 1
-                    sheet.write_row(rows, 0, row)
+    def append(table: pa.Table) -> None:
+        nonlocal rows
+        _check_fits_a_sheet(table, rows)
+        if rows == 0:
+            sheet.write_row(0, 0, table.column_names)
+        for row in zip(*(_xlsx_cells(cells) for cells in table.columns), strict=True):
+            rows += 1
+            sheet.write_row(rows, 0, row)
 
-            yield append
+    try:
+        yield append
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+    finally:
+        for file in (sheet.fh, sheet.row_data_fh):
+            with suppress(OSError):
+                file.close()
+    path.write_bytes(zipped.getbuffer())
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *_: Any) -> int:
@@ -188,6 +199,8 @@ def _xlsx_cells(cells: pa.Array) -> list[Any]:
     values = cells.to_pylist()
     if pa.types.is_integer(cells.type):  # Excel keeps 15 digits of a number
         return [str(value) if value and abs(value) >= 10**15 else value for value in values]
+    if pa.types.is_decimal(cells.type):
+        return [f"{n:f}" if n and len(n.as_tuple().digits) > 15 else n for n in values]
     return values
 
 

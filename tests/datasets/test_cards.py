@@ -1,5 +1,8 @@
-from types import SimpleNamespace
+import hashlib
+import io
+import json
 from urllib.error import URLError
+from urllib.response import addinfourl
 
 import numpy as np
 import pandas as pd
@@ -47,23 +50,62 @@ def test_fraud_odds_multiplies_every_rows_odds():
     np.testing.assert_allclose(q / (1 - q), 3 * p / (1 - p))
 
 
-@pytest.mark.parametrize("labels", [["0", "1"], ["'0'", "'1'"]], ids=["bare", "quoted"])
-def test_the_real_set_comes_with_a_0_or_1_class(labels, monkeypatch):
-    def openml(*, data_id, **options):
-        assert data_id == 1597
-        assert options.get("cache", True)
-        data = pd.DataFrame({"V1": [0.5, -1.0], "Amount": [10.0, 20.0]})
-        return SimpleNamespace(data=data, target=pd.Series(labels, dtype="category"))
+@pytest.fixture
+def openml(monkeypatch, tmp_path):
+    """Answers scikit-learn's requests from a dict of pages, so its checks and parser do run."""
+    pages = {}
 
-    monkeypatch.setattr("sklearn.datasets.fetch_openml", openml)
-    table = fetch_creditcard()
-    assert table.to_dict("list") == {"V1": [0.5, -1], "Amount": [10, 20], "Class": [0, 1]}
+    def urlopen(request):
+        if request.full_url not in pages:
+            raise URLError("no route")
+        return addinfourl(io.BytesIO(pages[request.full_url].encode()), {}, request.full_url)
+
+    monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
+    monkeypatch.setattr("sklearn.datasets._openml.urlopen", urlopen)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    return pages
 
 
-def test_offline_it_says_what_to_do(monkeypatch):
-    def offline(**options):
-        raise URLError("no route")
+def card_pages(time_is_served):
+    arff = (
+        "@relation creditcard\n@attribute Time numeric\n@attribute V1 numeric\n"
+        "@attribute Amount numeric\n@attribute Class {'0','1'}\n@data\n0,0.5,10,'0'\n7,-1,20,'1'\n"
+    )
+    api, url = "https://www.openml.org/api/v1/json/data", "https://openml.org/data/v1/download/1"
+    about = {"id": "1597", "name": "creditcard", "version": "1", "status": "active"}
+    about |= {"format": "ARFF", "description": "", "url": url}
+    about["md5_checksum"] = hashlib.md5(arff.encode()).hexdigest()
+    features = [
+        {
+            "index": str(at),
+            "name": name,
+            "data_type": "nominal" if name == "Class" else "numeric",
+            "is_target": json.dumps(name == "Class"),
+            "is_ignore": "false",
+            "is_row_identifier": json.dumps(name == "Time" and not time_is_served),
+            "number_of_missing_values": "0",
+        }
+        for at, name in enumerate(["Time", "V1", "Amount", "Class"])
+    ]
+    qualities = [{"name": "NumberOfInstances", "value": "2"}]
+    return {
+        f"{api}/1597": json.dumps({"data_set_description": about}),
+        f"{api}/features/1597": json.dumps({"data_features": {"feature": features}}),
+        f"{api}/qualities/1597": json.dumps({"data_qualities": {"quality": qualities}}),
+        url: arff,
+    }
 
-    monkeypatch.setattr("sklearn.datasets.fetch_openml", offline)
+
+@pytest.mark.parametrize("time", [{}, {"Time": [0, 7]}], ids=["without Time", "with Time"])
+def test_the_real_set_comes_with_a_0_or_1_class_and_is_cached(openml, time):
+    expected = time | {"V1": [0.5, -1], "Amount": [10, 20], "Class": [0, 1]}
+    openml.update(card_pages(bool(time)))
+    assert fetch_creditcard().to_dict("list") == expected
+    openml.clear()
+    assert fetch_creditcard().to_dict("list") == expected
+
+
+@pytest.mark.filterwarnings("ignore:A network error")
+def test_offline_it_says_what_to_do(openml):
     with pytest.raises(InputError, match=r"no route.*Download creditcard\.csv.*--target Class"):
         fetch_creditcard()

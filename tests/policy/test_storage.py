@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 import csloss
 from csloss import InputError
+from csloss.files import atomic_path
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "policy_v1"
 
@@ -90,3 +92,23 @@ def test_a_damaged_or_newer_policy_is_refused(saved_policy, tmp_path, pattern, h
     file.write_bytes(harm(file.read_bytes())) if harm else file.unlink()
     with pytest.raises(InputError, match=message):
         csloss.load(file.parent)
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_the_next_save_clears_what_a_killed_one_left(saved_policy, tmp_path, exists):
+    folder = shutil.copytree(saved_policy, tmp_path / "model") if exists else tmp_path / "model"
+    assert python(KILLED_WHILE_SAVING, FIXTURE / "blend", folder, 0).returncode == 9
+    assert list(tmp_path.rglob(".*"))
+    csloss.load(saved_policy).save(folder, overwrite=exists)
+    assert not list(tmp_path.rglob(".*"))
+
+
+def test_a_draft_is_cleared_only_once_its_writer_is_gone(tmp_path):
+    abandoned = tmp_path / ".0123456789ab.partial.csv"
+    abandoned.touch()
+    os.utime(abandoned, (0, 0))
+    with atomic_path(tmp_path / "out.csv") as slow:
+        slow.write_text("slow")
+        with atomic_path(tmp_path / "out.csv") as quick:
+            quick.write_text("quick")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["slow"]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from csloss import InputError
+from csloss import InputError, InputWarning
 from csloss.tables import read_batches, read_table
 
 pytestmark = pytest.mark.usefixtures("small_batches")
@@ -80,10 +80,21 @@ def test_folder_names_are_columns(tmp_path):
     assert read_table(tmp_path / "t").to_dict("list") == frame.to_dict("list")
 
 
-def test_a_file_that_lacks_a_column_of_its_folder_is_named(tmp_path):
+def test_parts_may_differ_in_columns_and_types(tmp_path):
+    first = pd.DataFrame({"n": np.int8([1]), "shop": [np.nan], "fee": [2]})
+    first.to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame({"N": [300], "shop": ["A"]}).to_parquet(tmp_path / "b.parquet")
+    table = read_table(tmp_path).fillna({"shop": "none", "fee": -1})
+    assert table.to_dict("list") == {"n": [1, 300], "shop": ["none", "A"], "fee": [2, -1]}
+
+
+def test_a_file_that_is_no_part_is_named_and_a_damaged_part_is_refused(tmp_path):
     numbered(0, 5).to_parquet(tmp_path / "a.parquet")
-    numbered(5, 9).drop(columns="shop").to_parquet(tmp_path / "b.parquet")
-    with pytest.raises(InputError, match=r"b\.parquet differs .* no column `shop`"):
+    (tmp_path / "b.csv").write_text("n\n5\n")
+    with pytest.warns(InputWarning, match=r"not Parquet: `b\.csv`"):
+        assert len(read_table(tmp_path)) == 5
+    (tmp_path / "c.parquet.gzip").write_bytes(b"PAR1 and no more")
+    with pytest.raises(InputError, match=r"c\.parquet\.gzip is cut short"):
         read_table(tmp_path)
 
 

@@ -45,6 +45,7 @@ def test_line_breaks_in_cells_survive_the_ends_of_batches(read, small_batches):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("word", ["½", "°C", "São Paulo ™", "Müller", "ÇÃO"])
+@pytest.mark.filterwarnings("ignore:reading .* as (cp1252|utf_16) text")
 def test_a_file_with_one_accent(read, word, encoding):
     assert read(f"a;b\n{word};0.41\n".encode(encoding))["a"] == [word]
 

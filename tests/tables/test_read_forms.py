@@ -17,6 +17,8 @@ from csloss import InputError, InputWarning
 from csloss.names import label_key
 from csloss.tables import ReadOptions, read_batches, read_table, typed_frame
 
+pytestmark = pytest.mark.filterwarnings("ignore:reading .* as (cp1252|utf_16) text")
+
 NAMES = ["card id", "Amount", "rate", "day", "country", "Class"]
 CHOICES = {
     "delimiter": [";", "\t", " ", "|"],

@@ -12,7 +12,7 @@ ROWS = "shop,amount,rate,Class\nA,10.5,0.1,0\nB,20,0.2,1\nC,21,0.3,0\n"
 
 @pytest.mark.parametrize(
     "last",
-    ["Total,51.5,0.6,1", "TOTAL:,51.5,,", "Summe,51.5,0.2,", ",51.5,,", "March total,51.5,,1"],
+    ["Total,51.5,0.6,1", "TOTAL:,51.5,,", "Summe,51.5,0.2,", ",51.5,,"],
 )
 @pytest.mark.parametrize("columns", [None, ["amount"], ["Class"]])
 def test_a_totals_row_is_left_out(read, last, columns):
@@ -36,6 +36,8 @@ def test_a_total_that_cannot_be_dropped_safely_is_refused(read, ending):
         "shop,amount\nTotal,10\nA,20\nTotal,7\n",
         "shop,amount\nA,10\nB,20\nTotal Fitness,70\n",
         "shop,amount\nA,10\nB,20\nC,30\n",
+        "a,b\n1,1\n2,2\n3,3\n6,6\n",
+        "shop,amount,fee\nA,10,1\nB,20,1\nTotal,7,\n",
         "a,b,c\n1,5,7\n1,6,8\n0,7,9\n2,,3\n",
     ],
 )
