@@ -19,6 +19,7 @@ NO_TEXT = pa.scalar(None, pa.string())
 _EMPTY = pa.scalar("")
 _SECOND = np.timedelta64(1, "s")
 _NUMBER_TYPES = (float, int, numbers.Real, decimal.Decimal)
+_NO_NUMBERS = (str, bool, np.timedelta64)
 
 
 @dataclass(frozen=True)
@@ -102,11 +103,17 @@ def is_blank(value: Any) -> bool:
 
 def string_bytes(strings: pa.Array) -> bytes:
     """All cells end to end: a search of these is far quicker than one cell by cell."""
-    _, offsets, data = strings.buffers()
-    if data is None or len(strings) == 0:
+    if (data := strings.buffers()[2]) is None or len(strings) == 0:
         return b""
-    ends = np.frombuffer(offsets, np.int32, len(strings) + 1, strings.offset * 4)
+    ends = string_ends(strings)
     return data[int(ends[0]) : int(ends[-1])].to_pybytes()
+
+
+def string_ends(strings: pa.Array) -> np.ndarray:
+    """Where the first cell starts in the array's bytes, then where each ends."""
+    if len(strings) == 0:
+        return np.zeros(1, np.int32)
+    return np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, strings.offset * 4)
 
 
 def as_mask(flags: pa.Array) -> np.ndarray:
@@ -122,6 +129,8 @@ def _trimmed(strings: pa.Array) -> pa.Array:
     # As signed bytes, spaces and all that is not ASCII are at most 32.
     if np.frombuffer(string_bytes(strings), np.int8).min(initial=127) <= ord(" "):
         strings = pc.utf8_trim_whitespace(strings)
+    if np.diff(string_ends(strings)).all():
+        return strings
     empty = pc.equal(strings, _EMPTY)
     return pc.if_else(empty, NO_TEXT, strings) if empty.true_count else strings
 
@@ -140,7 +149,7 @@ def _from_objects(values: Any) -> Text:
 
 
 def _is_number(value: Any) -> bool:
-    return not isinstance(value, str | bool | np.timedelta64) and isinstance(value, _NUMBER_TYPES)
+    return not isinstance(value, _NO_NUMBERS) and isinstance(value, _NUMBER_TYPES)
 
 
 def _as_float(number: Any) -> float:
@@ -153,6 +162,8 @@ def _as_float(number: Any) -> float:
 def _spelled(value: Any) -> str | None:
     if isinstance(value, str):
         return value
+    if type(value) is float:  # most cells of a sheet
+        return None if value != value else str(int(value) if value.is_integer() else value)
     if _is_number(value):
         if value != value:
             return None

@@ -112,9 +112,9 @@ def _kind_shown(strings: pa.Array) -> Kind | None:
         return None
     plain = plain_numbers(sample, ".") or plain_numbers(sample, ",")
     if plain is None or pc.is_nan(plain).true_count:
-        strings = without_missing_words(strings).drop_null()
-        strings = strings.filter(pc.invert(pc.is_in(strings, TOTAL_WORDS)))
-        sample = strings[:: len(strings) // _SAMPLE_CELLS + 1]
+        if len(_values(sample)) < len(sample):
+            strings = _values(strings)
+            sample = strings[:: len(strings) // _SAMPLE_CELLS + 1]
         if len(sample) == 0:
             return None
         if not _is_the_rule(looks_like_number(sample), sample):
@@ -122,6 +122,12 @@ def _kind_shown(strings: pa.Array) -> Kind | None:
     elif pc.not_equal(plain, pc.floor(plain)).true_count:
         return "number"
     return "text" if are_codes(strings).any() and _are_whole(strings) else "number"
+
+
+def _values(strings: pa.Array) -> pa.Array:
+    """Without the words that a column of any kind may hold."""
+    strings = without_missing_words(strings).drop_null()
+    return strings.filter(pc.invert(pc.is_in(strings, TOTAL_WORDS)))
 
 
 def _are_whole(strings: pa.Array) -> bool:

@@ -12,7 +12,13 @@ from csloss.errors import InputError
 from csloss.names import quoted
 from csloss.tables.cells import Text, as_cells, as_mask, as_strings, string_bytes
 from csloss.tables.column_kinds import ColumnKinds
-from csloss.tables.date_text import dates_of_numbers, looks_like_date, needs_order, parse_dates
+from csloss.tables.date_text import (
+    dates_of_numbers,
+    iso_dates,
+    looks_like_date,
+    needs_order,
+    parse_dates,
+)
 from csloss.tables.number_text import (
     are_codes,
     currencies,
@@ -101,6 +107,8 @@ class Converter:
         return values
 
     def _dates(self, strings: pa.Array, rows: pd.Index) -> np.ndarray:
+        if (dates := iso_dates(strings)) is not None:
+            return dates
         order: str | None = self.options.date_order
         if order is None and needs_order(strings):
             order = self.column_kinds.date_order(self.position)

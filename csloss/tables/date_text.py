@@ -38,11 +38,18 @@ _EPOCH_UNITS = (1, 1_000)
 _FIRST_EPOCH, _LAST_EPOCH = 315_532_800, 4_102_444_800
 
 
-def parse_dates(strings: pa.Array, order: str) -> np.ndarray:
-    """NaT for each cell that is empty or no date in this order. A time with a zone is in UTC."""
+def iso_dates(strings: pa.Array) -> np.ndarray | None:
+    """The quick way, where every cell is like 2026-01-31 or 2026-01-31 09:30:00."""
     with contextlib.suppress(pa.ArrowInvalid):
         strings[:20].cast(pa.timestamp("us"))  # a cast that fails is slow, so fail on a few
         return strings.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+    return None
+
+
+def parse_dates(strings: pa.Array, order: str) -> np.ndarray:
+    """NaT for each cell that is empty or no date in this order. A time with a zone is in UTC."""
+    if (dates := iso_dates(strings)) is not None:
+        return dates
     day, time, zone = pc.extract_regex(pc.ascii_upper(strings), _DATE).flatten()
     day = pc.replace_substring_regex(day, r"(\d)(?:ST|ND|RD|TH)\b|(SEP)T\b", r"\1\2")
     days = _by_formats(pc.replace_substring_regex(day, "[-/., ]+", " "), _DAY_FORMATS[order])

@@ -18,13 +18,13 @@ from csloss.errors import InputError
 from csloss.tables.cells import as_mask, as_strings, is_string
 from csloss.tables.dialect import Dialect, find_dialect, usual_width
 from csloss.tables.header import Header, find_header
-from csloss.tables.number_text import may_hold_codes, plain_numbers
 from csloss.tables.options import MAX_CELL_CHARACTERS, ReadOptions
 from csloss.tables.source import Chunk, Request, Source
 from csloss.tables.text_file import find_encoding, first_lines, utf8_blocks
 
 _MOST_THREADS = 6  # each holds a block in memory
 _CACHED_BYTES = 1 << 19  # the parser is quickest on pieces that fit the processor's cache
+_SCANNED_BYTES = 1 << 17
 
 
 def open_delimited(path: Path, options: ReadOptions) -> Source:
@@ -112,20 +112,16 @@ class _File:
         """Numbers as numbers if all of the block's are plain; if not, every cell as a string."""
         places = list(self.header.names)
         whole = {places[position] for position in request.whole}
-        if numbers := [places[position] for position in request.numbers]:
+        if numbers := {places[position] for position in request.numbers}:
             with contextlib.suppress(pa.ArrowInvalid):
-                floats = [place for place in numbers if place not in whole]
-                block = self._read_csv(data, floats, request.decimal, _CACHED_BYTES)
-                columns = [
-                    _whole_numbers(_one_piece(column), request.decimal)
-                    if place in whole
-                    else column
-                    for place, column in enumerate(block.table.columns)
-                ]
-                return replace(block, table=pa.table(columns, block.table.column_names))
-        return self._read_csv(data, [], ".", len(data) + 1)
+                if not (whole and _has_leading_zeros(data, self.dialect.delimiter)):
+                    block = self._read_csv(data, numbers, request.decimal, _CACHED_BYTES)
+                    if not any(_has_many_digits(block.table.column(place)) for place in whole):
+                        return block
+                return self._read_csv(data, numbers - whole, request.decimal, _CACHED_BYTES)
+        return self._read_csv(data, set(), ".", len(data) + 1)
 
-    def _read_csv(self, data: bytes, floats: list[int], decimal: str, piece: int) -> _Block:
+    def _read_csv(self, data: bytes, floats: set[int], decimal: str, piece: int) -> _Block:
         types = {str(place): pa.string() for place in range(self.width)}
         types |= {str(place): pa.float64() for place in floats}
         odd_rows = []
@@ -192,10 +188,20 @@ def _map_ahead(parse: Callable[[bytes], _Block], pieces: Iterator[bytes]) -> Ite
             yield pending.popleft().result()
 
 
-def _whole_numbers(strings: pa.Array, decimal: str) -> pa.Array:
-    """As numbers if all are plain. A cell such as 02134 keeps them text, so that it is seen."""
-    numbers = None if may_hold_codes(strings) else plain_numbers(strings, decimal)
-    return strings if numbers is None else numbers
+def _has_leading_zeros(data: bytes, delimiter: str) -> bool:
+    """Whether any cell may be like 02134. Parsed as a number, it would not show."""
+    every = np.frombuffer(data, np.uint8)
+    for start in range(0, len(data), _SCANNED_BYTES):
+        part = every[start : start + _SCANNED_BYTES + 2]
+        is_first = (part[:-2] <= ord('"')) | (part[:-2] == ord(delimiter))
+        if (is_first & (part[1:-1] == ord("0")) & (part[2:] - ord("0") < 10)).any():
+            return True
+    return data[:1] == b"0" and data[1:2].isdigit()
+
+
+def _has_many_digits(numbers: pa.ChunkedArray) -> bool:
+    values = numbers.to_numpy()
+    return np.fmax.reduce(values, initial=0) >= 1e15 or np.fmin.reduce(values, initial=0) <= -1e15
 
 
 def _one_piece(column: pa.ChunkedArray) -> pa.Array:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from csloss.tables.cells import NO_TEXT, Text, as_mask, string_bytes
+from csloss.tables.cells import NO_TEXT, Text, as_mask, string_bytes, string_ends
 from csloss.tables.duration_text import parse_durations
 
 _MISSING_WORDS = pa.array(["na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?"])
@@ -67,19 +67,18 @@ def without_marks(strings: pa.Array, marks: Sequence[str]) -> pa.Array:
 
 def are_codes(strings: pa.Array) -> np.ndarray:
     """Which cells are whole numbers of which a float would lose the zeros, or the last digits."""
-    if not may_hold_codes(strings):
+    if not _may_hold_codes(strings):
         return np.zeros(len(strings), bool)
     return as_mask(pc.match_substring_regex(strings, r"^(?:0\d+|-?\d{16,})$"))
 
 
-def may_hold_codes(strings: pa.Array) -> bool:
+def _may_hold_codes(strings: pa.Array) -> bool:
     """A quick look at each cell's length and first two characters."""
-    _, offsets, data = strings.buffers()
-    ends = np.frombuffer(offsets, np.int32, len(strings) + 1, strings.offset * 4)
+    ends = string_ends(strings)
     lengths = np.diff(ends)
     if (longest := lengths.max(initial=0)) < 2 or longest >= 16:
         return bool(longest >= 16)
-    characters = np.frombuffer(data, np.uint8)
+    characters = np.frombuffer(strings.buffers()[2], np.uint8)
     with_zero = (characters.take(ends[:-1], mode="clip") == ord("0")) & (lengths > 1)
     return bool((characters[ends[:-1][with_zero] + 1] >= ord("0")).any())
 
