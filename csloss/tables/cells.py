@@ -171,6 +171,8 @@ def _spelled(value: Any) -> str | None:
         return str(int(value) if is_whole else value)
     if is_blank(value):
         return None
+    if isinstance(value, np.timedelta64):
+        return str(pd.Timedelta(value))
     if isinstance(value, datetime.datetime):
         return str(without_zone(value)).removesuffix(" 00:00:00")
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

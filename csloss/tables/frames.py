@@ -114,9 +114,12 @@ def _plain_value(value: Any, kind: Kind, options: ReadOptions) -> Any:
             return float(value) if is_plain else _NOT_PLAIN
         if isinstance(value, _FLOATS):
             return _NOT_PLAIN if math.isinf(value) else float(value)
-        is_plain = type(value) in _INTEGERS and -(2**63) <= value < 2**63
+        if isinstance(value, datetime.timedelta | np.timedelta64):
+            return float(value / np.timedelta64(1, "s"))
+        is_plain = type(value) in (bool, *_INTEGERS) and -(2**63) <= value < 2**63
         return float(value) if is_plain else _NOT_PLAIN
-    if isinstance(number := _plain_value(value, "number", options), float):
+    is_numeric = not isinstance(value, datetime.timedelta | np.timedelta64)
+    if is_numeric and isinstance(number := _plain_value(value, "number", options), float):
         return pd.NaT if math.isnan(number) else date_of_number(number) or _NOT_PLAIN
     if isinstance(value, str) and _ISO_DATE.fullmatch(value):
         try:
