@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from csloss.training.datamodule import CostDataModule as CostDataModule
     from csloss.training.metrics import Savings as Savings
     from csloss.training.metrics import TotalCost as TotalCost
-    from csloss.training.module import CostSensitiveMLP as CostSensitiveMLP
+    from csloss.training.mlp import CostSensitiveMLP as CostSensitiveMLP
+    from csloss.training.module import CostSensitiveModule as CostSensitiveModule
     from csloss.workflows.compare import compare as compare
     from csloss.workflows.monitor import monitor as monitor
     from csloss.workflows.train import train as train
@@ -62,7 +63,8 @@ _HOMES = {
     "CostDataModule": ".training.datamodule",
     "Savings": ".training.metrics",
     "TotalCost": ".training.metrics",
-    "CostSensitiveMLP": ".training.module",
+    "CostSensitiveMLP": ".training.mlp",
+    "CostSensitiveModule": ".training.module",
     "compare": ".workflows.compare",
     "monitor": ".workflows.monitor",
     "train": ".workflows.train",

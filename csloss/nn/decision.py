@@ -2,10 +2,10 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from csloss.costs.decision import cheapest_action
-from csloss.errors import InputError
 from csloss.nn import rows
 from csloss.nn.rows import TensorCost
 
@@ -13,8 +13,9 @@ from csloss.nn.rows import TensorCost
 class ExpectedCostDecision(nn.Module):
     """Flags the rows where flagging has the lower expected cost; a tie passes.
 
-    With the four costs, `proba` is `(N,)` or `(N, 1)` and the result is `(N,)` bool.
-    With a `cost_matrix`, `proba` is `(N, K)` and the result is `(N,)` class positions.
+    With the four costs, `proba` has any shape and the result is bool of that shape; `(N, 1)` gives
+    `(N,)`. With a `cost_matrix`, `proba` is `(N, K, ...)` and the result `(N, ...)` classes.
+    Where `mask` is False the result is the first action, whatever the row holds.
     A cost given in the call replaces its own cell only.
     """
 
@@ -40,19 +41,20 @@ class ExpectedCostDecision(nn.Module):
         cost_tn: TensorCost | None = None,
         *,
         cost_matrix: Tensor | None = None,
+        mask: Tensor | None = None,
     ) -> Tensor:
         matrix = self.cost_matrix if cost_matrix is None else cost_matrix
-        if matrix is None or proba.ndim < 2 or proba.shape[1] == 1:
-            proba = rows.as_rows("proba", proba)
-        costs = rows.row_matrices((cost_fn, cost_fp, cost_tp, cost_tn), self.costs, matrix, proba)
-        n_classes = 2 if proba.ndim == 1 else proba.shape[1]
-        if proba.ndim > 2 or n_classes != costs.shape[1]:
-            raise InputError(
-                f"proba must have shape {tuple(costs.shape[:2])}; got {tuple(proba.shape)}"
-            )
+        is_column = rows.tensor("proba", proba).shape[1:] == (1,)
+        like = proba.detach()[:, 0] if is_column else proba.detach()
+        of_classes = matrix is not None and like.ndim > 1
+        proba, like = rows.classes_last("proba", like) if of_classes else (like.reshape(-1), like)
+        costs = rows.row_matrices((cost_fn, cost_fp, cost_tp, cost_tn), self.costs, matrix, like)
+        rows.require_classes("proba", proba if of_classes else proba.new_empty(0, 2), like, costs)
+        kept = None if mask is None else rows.as_rows("mask", mask, like, torch.bool)
+        proba, costs = rows.zeroed(proba, kept), rows.zeroed(costs, kept)
         rows.require_all((proba >= 0) & (proba <= 1), "proba must lie in [0, 1]; are these logits?")
         rows.require_all(costs.isfinite(), "costs must be finite numbers")
-        action = cheapest_action(proba.detach().to(costs.dtype), costs)
+        action = cheapest_action(proba.to(costs.dtype), costs).view(like.shape)
         return action.bool() if matrix is None else action
 
     def extra_repr(self) -> str:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 
-def suits_large_sum(to_pass: Tensor, to_flag: float | Tensor) -> bool:
+def suits_large_sum(y: Tensor, *costs: float | Tensor) -> bool:
     """Only the CPU can look at values without waiting, and a compiler fuses the plain sum."""
-    learns_costs = to_pass.requires_grad or getattr(to_flag, "requires_grad", False)
-    return to_pass.is_cpu and not learns_costs and not torch.compiler.is_compiling()
+    learns_prices = any(getattr(values, "requires_grad", False) for values in (y, *costs))
+    return y.is_cpu and not learns_prices and not torch.compiler.is_compiling()
 
 
 class LargeLogLoss(torch.autograd.Function):

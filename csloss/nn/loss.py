@@ -1,5 +1,6 @@
 """Losses in which each row's mistakes have their own price."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import torch
@@ -25,18 +26,21 @@ def cost_sensitive_loss(
     cost_tp: TensorCost = 0.0,
     cost_tn: TensorCost = 0.0,
     *,
+    mask: Tensor | None = None,
     kind: LossKind = "log",
     reduction: Reduction = "mean",
 ) -> Tensor:
-    """The two-class cost loss. `logits`, `y` and per-row costs are `(N,)` or `(N, 1)`.
+    """The two-class cost loss. `logits`, `y`, `mask` and per-row costs have one shape.
 
     With `a` the cost of passing a row and `b` that of flagging it, `kind="log"` is
     `a softplus(-z) + b softplus(z)` and `kind="expected"` is `a sigmoid(-z) + b sigmoid(z)`.
     A model trained with it flags where its logit is above 0; that logit is no probability.
+    A label between 0 and 1 mixes the two losses. A row counts unless its label is -100 or its
+    `mask` is False.
     """
     _check_options(kind, reduction)
     costs = (cost_fn, cost_fp, cost_tp, cost_tn)
-    return _binary_loss(logits, y, costs, rows.PLAIN, kind, reduction)
+    return _binary_loss(logits, y, costs, rows.PLAIN, mask, kind, reduction)
 
 
 class CostSensitiveLoss(nn.Module):
@@ -68,9 +72,11 @@ class CostSensitiveLoss(nn.Module):
         cost_fp: TensorCost | None = None,
         cost_tp: TensorCost | None = None,
         cost_tn: TensorCost | None = None,
+        *,
+        mask: Tensor | None = None,
     ) -> Tensor:
         costs = (cost_fn, cost_fp, cost_tp, cost_tn)
-        return _binary_loss(logits, y, costs, self.costs, self.kind, self.reduction)
+        return _binary_loss(logits, y, costs, self.costs, mask, self.kind, self.reduction)
 
     def extra_repr(self) -> str:
         return f"{rows.describe_costs(self.costs)}, kind={self.kind}, reduction={self.reduction}"
@@ -81,28 +87,42 @@ def cost_matrix_loss(
     y: Tensor,
     cost_matrix: Tensor,
     *,
+    mask: Tensor | None = None,
     kind: LossKind = "log",
     reduction: Reduction = "mean",
 ) -> Tensor:
-    """The cost loss for K classes: `logits` `(N, K)`, classes `y` `(N,)`.
+    """The cost loss for K classes. Shapes are those of torch's `cross_entropy`.
 
-    `cost_matrix` is `(K, K)` or `(N, K, K)`, true classes by decisions. Decide by argmax.
+    `logits` is `(N, K, ...)`. `y` is `(N, ...)` classes, or each class's share as `(N, K, ...)`.
+    `cost_matrix` is `(K, K)` or `(N, ..., K, K)`, true classes by decisions. Decide by argmax.
     """
     _check_options(kind, reduction)
-    logits = _widened(logits)
-    n_rows = logits.shape[0]
-    matrix = rows.per_row_matrix(cost_matrix, n_rows, logits.dtype, logits.device)
-    if logits.shape != matrix.shape[:2]:
+    z, like = rows.classes_last("logits", logits)
+    z = _widened(z)
+    matrix = rows.per_row_matrix(cost_matrix, like, z.dtype)
+    rows.require_classes("logits", z, like, matrix)
+    if not rows.tensor("y", y).is_floating_point():
+        y = rows.as_rows("y", y, like)
+        kept = rows.labelled(y, mask, like, z.shape[1] - 1)
+    elif y.shape == logits.shape:
+        y = rows.moved(rows.classes_last("y", y)[0], z.device).to(z.dtype)
+        # A row's shares are all from 0 to 1 if the one that lies furthest out is.
+        furthest = y.gather(1, (y - 0.5).abs().argmax(1, keepdim=True))[:, 0]
+        kept = rows.labelled(furthest, mask, like)
+    else:
         raise InputError(
-            f"logits must have shape {tuple(matrix.shape[:2])}; got {tuple(logits.shape)}"
+            f"y must hold classes as integers, or their shares in the shape {tuple(logits.shape)}; "
+            f"got {y.dtype} of shape {tuple(y.shape)}"
         )
-    y = rows.as_rows("y", y, n_rows)
-    if y.is_floating_point():
-        raise InputError(f"y must hold class positions as integers; got {y.dtype}")
-    costs = matrix.gather(1, y.long()[:, None, None].expand(-1, 1, matrix.shape[2]))[:, 0]
+    z, y, matrix = (rows.zeroed(values, kept) for values in (z, y, matrix))
     if kind == "expected":
-        return _reduced((costs * logits.softmax(1)).sum(1), reduction)
-    return _reduced(((costs - costs.amax(1, True)) * logits.log_softmax(1)).sum(1), reduction)
+        losses = rows.action_costs(y, matrix) * z.softmax(1)
+    elif y.ndim == 2:
+        losses = rows.action_costs(y, matrix - matrix.amax(2, True)) * z.log_softmax(1)
+    else:
+        costs = rows.action_costs(y, matrix)
+        losses = (costs - costs.amax(1, True)) * z.log_softmax(1)
+    return _reduced(losses.sum(1), like, kept, reduction)
 
 
 class CostMatrixLoss(nn.Module):
@@ -116,31 +136,45 @@ class CostMatrixLoss(nn.Module):
         self.cost_matrix = rows.constant_matrix(cost_matrix)
         self.kind, self.reduction = kind, reduction
 
-    def forward(self, logits: Tensor, y: Tensor, cost_matrix: Tensor | None = None) -> Tensor:
+    def forward(
+        self,
+        logits: Tensor,
+        y: Tensor,
+        cost_matrix: Tensor | None = None,
+        *,
+        mask: Tensor | None = None,
+    ) -> Tensor:
         matrix = self.cost_matrix if cost_matrix is None else cost_matrix
         if matrix is None:
             raise InputError("give cost_matrix at construction or in the call")
-        return cost_matrix_loss(logits, y, matrix, kind=self.kind, reduction=self.reduction)
+        return cost_matrix_loss(
+            logits, y, matrix, mask=mask, kind=self.kind, reduction=self.reduction
+        )
 
 
 def priced_losses(logits: Tensor, to_pass: Tensor, to_flag: Tensor, kind: LossKind) -> Tensor:
-    """Each logit's loss. For `kind="log"`, take the costs through `without_benefits` first."""
+    """Each logit's loss. For `kind="log"`, no cost may be negative."""
     if kind == "expected":
         return torch.addcmul(to_flag * logits.sigmoid(), to_pass, (-logits).sigmoid())
     up, down = _softpluses(logits)
     return to_flag * up - to_pass * down
 
 
-def without_benefits(to_pass: Tensor, to_flag: TensorCost) -> tuple[Tensor, Tensor]:
-    """Raise both costs of a row until neither is negative; else the log loss has no minimum."""
-    lowest = _lowest(to_pass, to_flag)
-    return to_pass - lowest, torch.rsub(lowest, to_flag)
+def stakes(y: Tensor, costs: Sequence[TensorCost], kind: LossKind) -> tuple[Tensor, Tensor]:
+    """What a loss charges each row if passed and if flagged, from its four `costs`."""
+    fn, fp, tp, tn = costs
+    if kind == "log":  # Before mixing, so that a soft label gives the mixture of two losses.
+        (fn, tp), (tn, fp) = _without_benefits(fn, tp), _without_benefits(tn, fp)
+    negative = 1 - y
+    return y * fn + negative * tn, y * tp + negative * fp
 
 
-def _lowest(to_pass: Tensor, to_flag: TensorCost) -> Tensor:
-    return to_pass.clamp_max(
-        to_flag.clamp_max(0) if isinstance(to_flag, Tensor) else min(to_flag, 0.0)
-    )
+def _without_benefits(to_pass: Any, to_flag: Any) -> tuple[Any, Any]:
+    """Raise both costs until neither is negative; else the log loss has no minimum."""
+    one, other = (to_pass, to_flag) if isinstance(to_pass, Tensor) else (to_flag, to_pass)
+    other = other.clamp_max(0) if isinstance(other, Tensor) else min(other, 0.0)
+    lowest = one.clamp_max(other) if isinstance(one, Tensor) else min(one, other)
+    return to_pass - lowest, to_flag - lowest
 
 
 def _softpluses(z: Tensor) -> tuple[Tensor, Tensor]:
@@ -149,15 +183,24 @@ def _softpluses(z: Tensor) -> tuple[Tensor, Tensor]:
     return softplus(z, 1, limit), softplus(z, -1, limit)
 
 
-def _summed_log_loss(z: Tensor, to_pass: Tensor, to_flag: TensorCost, scale: float) -> Tensor:
+def _summed_log_loss(z: Tensor, y: Tensor, costs: list[TensorCost], scale: float) -> Tensor:
     """The rows' losses, summed and scaled in the fewest steps that autograd must record."""
-    if z.shape[0] >= _MANY_ROWS and suits_large_sum(to_pass, to_flag):
-        if isinstance(to_flag, Tensor) or to_flag < 0 or to_pass.min() < 0:
-            to_pass, to_flag = without_benefits(to_pass, to_flag)
-        return LargeLogLoss.apply(z, to_pass, torch.as_tensor(to_flag, dtype=z.dtype))[0] * scale
-    lowest, (up, down) = _lowest(to_pass, to_flag), _softpluses(z)
-    flagging = torch.rsub(lowest, to_flag * scale, alpha=scale).dot(up)
-    return torch.add(flagging, (lowest - to_pass).dot(down), alpha=scale)
+    fn, fp, tp, tn = costs
+    large = z.shape[0] >= _MANY_ROWS and suits_large_sum(y, *costs)
+    # With one price for any alert and none for a passed negative, only a miss can be a benefit.
+    if type(fp) is type(tp) is type(tn) is float and tp == fp >= 0 and tn == 0:
+        missed = y * fn
+        if not large:
+            lowest, (up, down) = missed.clamp_max(0), _softpluses(z)
+            flagging = torch.rsub(lowest, tp * scale, alpha=scale).dot(up)
+            return torch.add(flagging, (lowest - missed).dot(down), alpha=scale)
+        if missed.min() >= 0:
+            return LargeLogLoss.apply(z, missed, z.new_tensor(tp))[0] * scale
+    to_pass, to_flag = stakes(y, costs, "log")
+    if large:
+        return LargeLogLoss.apply(z, to_pass, to_flag)[0] * scale
+    up, down = _softpluses(z)
+    return (to_flag.dot(up) - to_pass.dot(down)) * scale
 
 
 def _binary_loss(
@@ -165,22 +208,21 @@ def _binary_loss(
     y: Tensor,
     given: tuple[TensorCost | None, ...],
     constants: tuple[float, ...],
+    mask: Tensor | None,
     kind: LossKind,
     reduction: Reduction,
 ) -> Tensor:
-    z = _widened(rows.as_rows("logits", logits))
-    n_rows, dtype = z.shape[0], z.dtype
-    y = rows.as_rows("y", y, n_rows, dtype)
-    fn, fp, tp, tn = rows.row_costs(given, constants, n_rows, dtype)
-    to_pass = y * fn if type(tn) is float and tn == 0 else y * fn + (1 - y) * tn
-    one_price = kind == "log" and type(tp) is float and type(fp) is float and tp == fp
-    to_flag: Any = tp if one_price else y * tp + (1 - y) * fp
-    if kind == "log":
-        if reduction != "none" and n_rows:
-            return _summed_log_loss(z, to_pass, to_flag, 1 / n_rows if reduction == "mean" else 1)
-        to_pass, to_flag = without_benefits(to_pass, to_flag)
-    losses = priced_losses(z, to_pass, to_flag, kind)
-    return losses.view_as(logits) if reduction == "none" else _reduced(losses, reduction)
+    z = _widened(logits if rows.tensor("logits", logits).ndim == 1 else logits.reshape(-1))
+    y = rows.as_rows("y", y, logits, z.dtype)
+    costs = rows.row_costs(given, constants, logits, z.dtype)
+    kept, n_rows = rows.labelled(y, mask, logits), z.shape[0]
+    if kept is not None:
+        z, y = rows.zeroed(z, kept), rows.zeroed(y, kept)
+        costs = [rows.zeroed(c, kept) if isinstance(c, Tensor) else c for c in costs]
+    elif kind == "log" and reduction != "none" and n_rows:
+        return _summed_log_loss(z, y, costs, 1 / n_rows if reduction == "mean" else 1)
+    losses = priced_losses(z, *stakes(y, costs, kind), kind)
+    return _reduced(rows.zeroed(losses, kept), logits, kept, reduction)
 
 
 def _widened(logits: Tensor) -> Tensor:
@@ -188,10 +230,13 @@ def _widened(logits: Tensor) -> Tensor:
     return logits if logits.dtype in _WIDE else logits.float()
 
 
-def _reduced(losses: Tensor, reduction: Reduction) -> Tensor:
+def _reduced(losses: Tensor, like: Tensor, kept: Tensor | None, reduction: Reduction) -> Tensor:
+    """`losses` are 0 in the rows that are not `kept`."""
     if reduction == "none":
-        return losses
-    return losses.mean() if reduction == "mean" else losses.sum()
+        return losses.view(like.shape)
+    if reduction == "sum":
+        return losses.sum()
+    return losses.sum() / (max(losses.shape[0], 1) if kept is None else kept.sum().clamp_min(1))
 
 
 def _check_options(kind: str, reduction: str) -> None:

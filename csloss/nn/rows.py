@@ -1,6 +1,7 @@
-"""Checks on per-row tensors. None of them makes the host wait for a GPU."""
+"""Costs and labels as flat tensors, a row for each logit. Nothing here waits for a GPU."""
 
 import math
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -12,30 +13,79 @@ from csloss.errors import InputError
 
 TensorCost = float | Tensor
 PLAIN = tuple(DEFAULT_COSTS.values())
+MASKED = -100  # The label that torch's cross-entropy ignores.
 
 
-def as_rows(
-    name: str, values: Any, n_rows: int | None = None, dtype: torch.dtype | None = None
-) -> Tensor:
-    """`(N,)` from `(N,)` or `(N, 1)`. Any other shape would broadcast into a wrong sum."""
+def as_rows(name: str, values: Any, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    """`values` flattened, on the device of `like`, whose shape they must have."""
+    if tensor(name, values).shape != like.shape:
+        require_shape(name, values.shape, like.shape)
+    values = values if values.ndim == 1 else values.reshape(-1)
+    if values.device != like.device:
+        values = moved(values, like.device)
+    return values if dtype is None or values.dtype is dtype else values.to(dtype)
+
+
+def require_shape(name: str, shape: torch.Size, wanted: torch.Size) -> None:
+    """A last dimension of 1 may be there or not. Any other difference would broadcast."""
+    if wanted == (*shape, 2):
+        raise InputError(
+            f"logits must have the shape of {name}, {tuple(shape)}; got {tuple(wanted)}. From a "
+            "head of two logits pass logits[..., 1] - logits[..., 0], or of two probabilities the "
+            "second"
+        )
+    if shape != wanted and shape != (*wanted, 1) and wanted != (*shape, 1):
+        raise InputError(f"{name} must have shape {tuple(wanted)}; got {tuple(shape)}")
+
+
+def without_column(values: Tensor) -> Tensor:
+    """`(N, ...)` from `(N, ..., 1)`."""
+    return values.squeeze(-1) if values.ndim > 1 else values
+
+
+def tensor(name: str, values: Any) -> Tensor:
     if not isinstance(values, Tensor):
         raise InputError(f"{name} must be a tensor; got {type(values).__name__}")
-    shape = values.shape
-    if len(shape) == 2 and shape[1] == 1 and (n_rows is None or shape[0] == n_rows):
-        values = values.squeeze(1)
-    elif len(shape) != 1 or (n_rows is not None and shape[0] != n_rows):
-        n = "N" if n_rows is None else n_rows
-        raise InputError(f"{name} must have shape ({n},) or ({n}, 1); got {tuple(shape)}")
-    return values if dtype is None or values.dtype is dtype else values.to(dtype)
+    return values
+
+
+def moved(values: Tensor, device: torch.device) -> Tensor:
+    dtype = exact_dtype(device) if values.dtype is torch.float64 else values.dtype
+    # A copy to the host must finish before it is read; one to a GPU need not.
+    return values.to(device, dtype, non_blocking=device.type == "cuda")
 
 
 def require_all(holds: Tensor, rule: str) -> None:
     """An error on the CPU; elsewhere an assertion on the device, as in torch's own losses."""
-    if holds.device.type == "cpu" and not torch.compiler.is_compiling():
-        if not holds.all():
-            raise InputError(rule)
+    if holds.is_cpu and not torch.compiler.is_compiling():
+        with suppress(RuntimeError):  # Under vmap, and in a fake tensor, there is no value to read.
+            if not holds.all():
+                raise InputError(rule)
     elif holds.device.type != "mps":
         torch._assert_async(holds.all(), rule)
+
+
+def labelled(y: Tensor, mask: Tensor | None, like: Tensor, most: int = 1) -> Tensor | None:
+    """Which of the flat labels `y` count; None where all do. They must lie from 0 to `most`."""
+    if mask is None and (y.dtype is torch.bool or _known_within(y, most)):
+        return None
+    kept = y != MASKED if y.dtype.is_signed else torch.ones_like(y, dtype=torch.bool)
+    if mask is not None:
+        kept = kept & as_rows("mask", mask, like, torch.bool)
+    rule = f"y must lie from 0 to {most}, or be {MASKED} for a row without a label"
+    require_all(((y >= 0) & (y <= most)) | ~kept, rule)
+    return kept
+
+
+def _known_within(y: Tensor, most: int) -> bool:
+    """A quick look, where looking is free."""
+    if not y.is_cpu or torch.compiler.is_compiling():
+        return False
+    try:
+        low, high = (y if y.numel() else y.new_zeros(1)).aminmax()
+        return low.item() >= 0 and high.item() <= most
+    except RuntimeError:  # As in `require_all`.
+        return False
 
 
 def is_given(cost: TensorCost | None) -> bool:
@@ -48,20 +98,20 @@ def is_given(cost: TensorCost | None) -> bool:
 def row_costs(
     given: tuple[TensorCost | None, ...],
     constants: tuple[float, ...],
-    n_rows: int,
+    like: Tensor,
     dtype: torch.dtype | None = None,
 ) -> list[TensorCost]:
-    """The four costs, each a number or `(N,)`: the one given in a call, else the constant."""
+    """The four costs, each a number or flat: the one given in a call, else the constant."""
     costs: list[TensorCost] = list(constants)
     for cell, cost in enumerate(given):
         if cost is None:
             continue
-        if not isinstance(cost, Tensor):
-            costs[cell] = float(cost) if isinstance(cost, Real) else as_rows(COST_NAMES[cell], cost)
-        elif (ndim := cost.ndim) == 0:
-            costs[cell] = cost
-        elif ndim == 1 or is_given(cost):
-            costs[cell] = as_rows(COST_NAMES[cell], cost, n_rows, dtype)
+        if not isinstance(cost, Tensor) and isinstance(cost, Real):
+            costs[cell] = float(cost)
+        elif (values := tensor(COST_NAMES[cell], cost)).ndim == 0:
+            costs[cell] = moved(values, like.device)
+        elif values.numel() or (not like.numel() and is_given(values)):
+            costs[cell] = as_rows(COST_NAMES[cell], values, like, dtype)
     return costs
 
 
@@ -88,32 +138,68 @@ def row_matrices(
     given: tuple[TensorCost | None, ...],
     constants: tuple[float, ...],
     cost_matrix: Any,
-    rows: Tensor,
+    like: Tensor,
 ) -> Tensor:
-    """`(N, K, K)` exact costs for `rows`, from `cost_matrix` if there is one, else `(N, 2, 2)`."""
-    n_rows, dtype = rows.shape[0], exact_dtype(rows.device)
+    """`(N, K, K)` exact costs, from `cost_matrix` if there is one, else `(N, 2, 2)`."""
+    n_rows, dtype = like.numel(), exact_dtype(like.device)
     if cost_matrix is not None:
         if any(is_given(cost) for cost in given):
             raise InputError(MATRIX_OR_FOUR)
-        return per_row_matrix(cost_matrix, n_rows, dtype, rows.device)
+        return per_row_matrix(cost_matrix, like, dtype)
     fn, fp, tp, tn = (
         cost.to(dtype).expand(n_rows)
         if isinstance(cost, Tensor)
-        else rows.new_full((n_rows,), cost, dtype=dtype)
-        for cost in row_costs(given, constants, n_rows)
+        else like.new_full((n_rows,), cost, dtype=dtype)
+        for cost in row_costs(given, constants, like)
     )
     return torch.stack([tn, fp, fn, tp]).T.unflatten(1, (2, 2))
 
 
-def per_row_matrix(matrix: Any, n_rows: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """`(N, K, K)` from `(K, K)` or `(N, K, K)`."""
+def per_row_matrix(matrix: Any, like: Tensor, dtype: torch.dtype) -> Tensor:
+    """`(N, K, K)` from one `(K, K)` matrix, or from one for each entry of `like`."""
     matrix = matrix if isinstance(matrix, Tensor) else torch.tensor(matrix, dtype=dtype)
-    shape = tuple(matrix.shape)
-    if len(shape) < 2 or shape[-1] != shape[-2] or shape[:-2] not in ((), (n_rows,)):
-        raise InputError(f"cost_matrix must have shape (K, K) or ({n_rows}, K, K); got {shape}")
-    # A copy to the host must finish before it is read; one to a GPU need not.
-    matrix = matrix.to(device, dtype, non_blocking=device.type == "cuda")
-    return matrix.expand(n_rows, -1, -1)
+    shape, rows = tuple(matrix.shape), tuple(like.shape)
+    fits = len(shape) == 2 or rows in (shape[:-2], (*shape[:-2], 1))
+    if len(shape) < 2 or shape[-1] != shape[-2] or not fits:
+        raise InputError(f"cost_matrix must have shape (K, K) or {rows} + (K, K); got {shape}")
+    matrix = moved(matrix, like.device).to(dtype)
+    return matrix.reshape(-1, *shape[-2:]).expand(like.numel(), -1, -1)
+
+
+def classes_last(name: str, values: Tensor) -> tuple[Tensor, Tensor]:
+    """`(N, K)` from `(K,)` or torch's `(B, K, ...)`, and a tensor with the shape of the rows."""
+    if tensor(name, values).ndim == 0:
+        raise InputError(f"{name} must have a value for each class; got one number")
+    values = values.movedim(min(1, values.ndim - 1), -1)
+    return values.reshape(-1, values.shape[-1]), values[..., 0]
+
+
+def require_classes(name: str, values: Tensor, like: Tensor, costs: Tensor) -> None:
+    """That `values` had as many classes as `costs` `(N, K, K)` has."""
+    if values.shape[1] != costs.shape[1]:
+        wanted, found = (
+            (*like.shape[:1], n, *like.shape[1:]) for n in (costs.shape[1], values.shape[1])
+        )
+        raise InputError(f"{name} must have shape {wanted}, with the classes second; got {found}")
+
+
+def action_costs(y: Tensor, costs: Tensor) -> Tensor:
+    """`(N, A)` from `costs` `(N, K, A)`. `y` is `(N,)` positions or `(N, K)` shares of classes.
+
+    For two classes, a float `y` `(N,)` is the positive one's share.
+    """
+    if y.ndim == 2:
+        return (y[:, :, None] * costs).sum(1)
+    if y.is_floating_point() and costs.shape[1] == 2:
+        return torch.lerp(costs[:, 0], costs[:, 1], y.to(costs.dtype)[:, None])
+    return costs.gather(1, y.long()[:, None, None].expand(-1, 1, costs.shape[2]))[:, 0]
+
+
+def zeroed(values: Tensor, kept: Tensor | None) -> Tensor:
+    """With 0 in the rows that do not count, whatever they held. No gradient reaches those."""
+    if kept is None:
+        return values
+    return values.masked_fill(~kept.view(-1, *[1] * (values.ndim - 1)), 0)
 
 
 def constant_matrix(cost_matrix: Any, constants: tuple[float, ...] = PLAIN) -> Tensor | None:

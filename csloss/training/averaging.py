@@ -37,7 +37,7 @@ class KeepBestAverage(Callback):
         vars(self).update(state_dict)
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        self._live = [weight.detach() for weight in module.parameters()]
+        self._live = [weight.detach() for weight in _learned(module).values()]
         resumed = {
             name: [weight.to(module.device, copy=True) for weight in weights]
             for name, weights in self.weights.items()
@@ -72,8 +72,9 @@ class KeepBestAverage(Callback):
 
     def kept_weights(self, module: LightningModule) -> dict[str, Tensor]:
         """What a checkpoint holds in place of the weights in training; nothing outside a fit."""
-        names = [name for name, _ in module.named_parameters()]
-        return dict(zip(names, self.weights[self._kept], strict=True)) if self._live else {}
+        if not self._live:
+            return {}
+        return dict(zip(_learned(module), self.weights[self._kept], strict=True))
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         self.weights["live"] = _copy(self._live)
@@ -97,6 +98,16 @@ class KeepBestAverage(Callback):
 
     def _load(self, name: str) -> None:
         torch._foreach_copy_(self._live, self.weights[name])
+
+
+def _learned(module: LightningModule) -> dict[str, Tensor]:
+    """The weights under all their names, and the statistics that batch normalisation keeps."""
+    statistics = {
+        name: values
+        for name, values in module.named_buffers(remove_duplicate=False)
+        if name.endswith(("running_mean", "running_var"))
+    }
+    return dict(module.named_parameters(remove_duplicate=False)) | statistics
 
 
 def _copy(weights: list[Tensor]) -> list[Tensor]:

@@ -18,7 +18,7 @@ from csloss.preparation.scaling import Scaler
 from csloss.training.batches import DrawnBatches
 from csloss.training.data_settings import DataSettings
 from csloss.training.fitting import check_costs_visible
-from csloss.training.module import CostSensitiveMLP
+from csloss.training.module import CostSensitiveModule
 from csloss.training.processes import share_of
 from csloss.training.recipes import RECIPES
 
@@ -28,12 +28,12 @@ class BatchNeeds:
 
     def __init__(self, trainer: Trainer | None) -> None:
         module = trainer.lightning_module if trainer else None
-        self.model = module if isinstance(module, CostSensitiveMLP) else None
+        self.model = module if isinstance(module, CostSensitiveModule) else None
         self.share = share_of(trainer)
         self.device = trainer.strategy.root_device if trainer else torch.device("cpu")
         self.is_fitting = trainer is None or trainer.state.fn == TrainerFn.FITTING
         self.draws_evenly = self.model is None or not self.model.recipe.in_rounds
-        self.recipe_name: str | None = self.model.hparams["recipe"] if self.model else None
+        self.recipe_name: str | None = self.model.recipe.name if self.model else None
 
     def budget(self, train_share: float) -> SampleSize:
         """How much of the table to hold, when this share of it is to learn from."""
@@ -65,15 +65,15 @@ class BatchNeeds:
         """What the data or the model states, else what the model trained with, else `before`."""
         model = self.model
         stated = settings.costs_beside(model.hparams if model else {})
-        if model is None or model.trained_costs is None:
+        if model is None or model.pricing.fixed is None:
             return {**before, **stated}
-        pairs = zip(COST_NAMES, model.trained_costs.constants, strict=True)
+        pairs = zip(COST_NAMES, model.pricing.fixed.four, strict=True)
         trained = {name: cost for name, cost in pairs if cost is not None}
         if model.cost_trained and not model.takes_costs:
             for name in stated.keys() - trained.keys():
                 if stated[name] != before.get(name):
                     raise InputError(
-                        f"the article's network was trained with {name}={before.get(name)}, and "
+                        f"the network was trained with {name}={before.get(name)}, and "
                         f"has no cost inputs to follow a change to {stated[name]}; fit again"
                     )
         return {**before, **trained, **stated}

@@ -2,95 +2,23 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from csloss.costs.cells import CELLS
 from csloss.costs.money import action_costs
-from csloss.errors import InputError
-from csloss.nn.loss import without_benefits
-from csloss.nn.rows import TensorCost, as_rows, exact_dtype
 from csloss.preparation.examples import Examples
 from csloss.training.recipes import Recipe
+from csloss.training.tensor_batch import TensorBatch
 
 STEPS_PER_ROUND = 25
 _RARE_CLASS_SHARE = 0.1
 _MOST_WARM_UP_ROUNDS = 6
 _DEVICE_MEMORY_SHARE = 0.5
-
-
-@dataclass
-class TensorBatch:
-    """Unpacks as `x, y, cost_fn, cost_fp, cost_tp, cost_tn`.
-
-    `weight` undoes uneven drawing. Where the classes were drawn unevenly instead, `logit_shift` is
-    what that added to the log-odds. `rows` is a DataFrame of what identifies each row.
-    """
-
-    x: Tensor
-    y: Any
-    costs: tuple[TensorCost | None, ...]
-    weight: Tensor | None = None
-    logit_shift: float = 0.0
-    rows: Any = None
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.x, self.y, *self.costs))
-
-    @classmethod
-    def of(cls, examples: Examples, rows: Any = None) -> Self:
-        """All of the examples, on the CPU. A cost that they share is one number."""
-        x, y, weight, *costs = (
-            torch.from_numpy(np.require(values, requirements=["C", "W"]))
-            for values in (
-                examples.x,
-                examples.y.astype(np.float32),
-                examples.weight,
-                *(examples.costs[:, i, j] for i, j in CELLS.values()),
-            )
-        )
-        return cls(x, y, tuple(map(_number_if_constant, costs)), weight, rows=rows)
-
-    @classmethod
-    def collated(cls, parts: Any) -> Self:
-        """From what a user's `DataLoader` gives; a `TensorBatch` stays as it is."""
-        if isinstance(parts, cls):
-            return parts
-        parts = [parts] if isinstance(parts, Tensor) else parts
-        if not isinstance(parts, list | tuple) or len(parts) not in (1, 2, 3, 6):
-            raise InputError("a batch is x, (x, y), (x, y, cost_fn) or (x, y, fn, fp, tp, tn)")
-        padded: list[Any] = [*parts, None, None, None, None, None]
-        return cls(padded[0], padded[1], tuple(padded[2:6]))
-
-    def to(self, device: torch.device, non_blocking: bool = False) -> Self:
-        if self.x.device == device:
-            return self
-        widest = exact_dtype(device)
-        return self.mapped(
-            lambda t: t.to(device, widest if t.dtype == torch.float64 else t.dtype, non_blocking)
-        )
-
-    def mapped(self, function: Any) -> Self:
-        parts: list[Any] = [self.x, self.y, self.weight, *self.costs]
-        x, y, weight, *costs = [function(p) if isinstance(p, Tensor) else p for p in parts]
-        return type(self)(x, y, tuple(costs), weight, self.logit_shift, self.rows)
-
-    def stakes(self, costs: Tensor | None) -> tuple[Tensor, Tensor]:
-        """What a loss charges each row if passed and if flagged; with no costs, cross-entropy."""
-        y = as_rows("y", self.y, len(self.x))
-        if costs is None:
-            to_pass = y.float()
-            to_flag = 1 - to_pass
-        else:
-            by_action = torch.where(y.bool()[:, None], costs[:, 1], costs[:, 0])
-            to_pass, to_flag = without_benefits(*by_action.unbind(1))
-        if self.weight is None:
-            return to_pass, to_flag
-        return to_pass * self.weight, to_flag * self.weight
 
 
 class OneBatch:
@@ -159,12 +87,13 @@ class DrawnBatches:
         # Evenly spaced points give each row as near its share as can be: with equal chances, once.
         points = (np.arange(self.n_draws) + rng.random()) / self.n_draws
         rows = np.searchsorted(self.cumulative, points).clip(max=len(self.cumulative) - 1)
-        drawn = torch.from_numpy(rng.permutation(rows)).to(self.whole.x.device)
+        drawn = torch.from_numpy(rng.permutation(rows)).to(self.whole.y.device)
         noise = torch.Generator(drawn.device).manual_seed(int(rng.integers(2**63)))
         for part in drawn.split(self.batch_size):
-            batch = self.whole.mapped(lambda values, part=part: values.index_select(0, part))
+            batch = self.whole.mapped(partial(torch.index_select, dim=0, index=part))
             if self.noise:
-                batch.x += torch.empty_like(batch.x).normal_(0, self.noise, generator=noise)
+                x = batch.first
+                x += torch.empty_like(x).normal_(0, self.noise, generator=noise)
             yield batch
 
 
@@ -187,11 +116,7 @@ def _by_stake(examples: Examples) -> tuple[np.ndarray, Tensor | None]:
     return examples.weight * root, torch.from_numpy(weight.astype(np.float32))
 
 
-def _number_if_constant(cost: Any) -> TensorCost:
-    return float(cost[0]) if len(cost) and (cost == cost[0]).all() else cost
-
-
 def _fits(batch: TensorBatch, device: torch.device) -> bool:
     if device.type != "cuda":
         return True
-    return batch.x.nbytes < _DEVICE_MEMORY_SHARE * torch.cuda.mem_get_info(device)[0]
+    return batch.first.nbytes < _DEVICE_MEMORY_SHARE * torch.cuda.mem_get_info(device)[0]

@@ -1,23 +1,23 @@
 """The part of a Lightning checkpoint that is csloss's own."""
 
-from dataclasses import asdict
 from typing import Any
 
 from csloss.errors import InputError
-from csloss.training.trained_costs import TrainedCosts
 
 CHECKPOINT_FORMAT = 1
+# Lightning would import the function that a checkpoint names as its `_instantiator`.
+NO_CODE: dict[str, Any] = {"weights_only": True, "_instantiator": None}
 _IN_THE_WEIGHTS = ("loss", "recipe", "hidden", "members")
 
 
 def write(
-    checkpoint: dict[str, Any], settings: dict[str, Any], trained_costs: TrainedCosts | None
+    checkpoint: dict[str, Any], settings: dict[str, Any], trained_costs: dict[str, Any] | None
 ) -> None:
     """Lightning edits its copy of the settings to match a caller's, so it cannot show a change."""
     checkpoint["csloss"] = {
         "format": CHECKPOINT_FORMAT,
         "settings": settings,
-        "trained_costs": trained_costs and asdict(trained_costs),
+        "trained_costs": trained_costs,
     }
 
 
@@ -30,17 +30,24 @@ def own_part(checkpoint: Any) -> dict[str, Any]:
 
 def read(
     checkpoint: dict[str, Any], settings: dict[str, Any], resuming: bool
-) -> tuple[int, TrainedCosts | None]:
-    """The width of x and the trained costs. Refuses `settings` that loading would override."""
+) -> tuple[tuple[int | None, list[int] | None], dict[str, Any] | None]:
+    """The sizes of x and the trained costs. Refuses `settings` that loading would override."""
     saved = own_part(checkpoint)
     trained = saved["settings"] | {"in_features": saved["settings"]["width"]}
+    if (network := trained.get("network")) and not settings["network"]:
+        raise InputError(
+            f"the checkpoint holds a `{network}`, and loading imports no class; name it with "
+            "CostSensitiveModule's network (--model.network, or the fit's --config)"
+        )
+    if settings["network"] and not network:
+        raise InputError("the checkpoint holds a CostSensitiveMLP; load it with no network")
     fixed = [*_IN_THE_WEIGHTS]
-    fixed += ["in_features"] if settings["in_features"] is not None else []
-    fixed += ["learning_rate"] if resuming else []  # The optimizer's state holds it.
+    fixed += ["in_features"] if settings.get("in_features") is not None else []
+    fixed += ["learning_rate", "weight_decay"] if resuming else []  # The optimizer holds these.
     for name in fixed:
-        if trained[name] != settings[name]:
+        if name in trained and trained[name] != settings[name]:
             raise InputError(
                 f"the checkpoint has {name}={trained[name]}, not {settings[name]}; "
                 "use that, or fit anew"
             )
-    return trained["width"], saved["trained_costs"] and TrainedCosts(**saved["trained_costs"])
+    return (trained["width"], trained.get("category_counts")), saved["trained_costs"]

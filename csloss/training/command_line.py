@@ -1,5 +1,6 @@
 """The LightningCLI behind `csloss lightning`."""
 
+import inspect
 import logging
 import os
 import re
@@ -22,7 +23,12 @@ from csloss.training.batches import STEPS_PER_ROUND
 from csloss.training.datamodule import CostDataModule
 from csloss.training.decisions import DecisionWriter
 from csloss.training.fitting import MAX_ROUNDS, accelerator, one_torch_thread
-from csloss.training.module import CostSensitiveMLP
+from csloss.training.mlp import CostSensitiveMLP
+from csloss.training.named_network import (
+    add_network_argument,
+    around_network,
+    current_folder_importable,
+)
 from csloss.training.processes import leaving_together
 
 # Shared messages spell these as the other commands do.
@@ -44,7 +50,7 @@ def run_command(args: list[str]) -> None:
     """`args` starts with fit, validate, test or predict."""
     threads = nullcontext() if "OMP_NUM_THREADS" in os.environ else one_torch_thread()
     try:
-        with _without_noise(), threads, leaving_together():
+        with _without_noise(), threads, leaving_together(), current_folder_importable():
             CostCLI(args)
     except BrokenPipeError:
         raise
@@ -85,6 +91,7 @@ class CostCLI(LightningCLI):
         return {self.args[0]: LightningCLI.subcommands()[self.args[0]] | {"return_predictions"}}
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        add_network_argument(parser)
         if self.args[0] == "predict":
             about = "Where the decisions go: .csv, .tsv, .parquet or .xlsx."
             parser.add_argument("--out", type=str, default="decisions.csv", help=about)
@@ -101,8 +108,18 @@ class CostCLI(LightningCLI):
         if self.data_state is None:
             raise InputError(f"{path} was fitted without a CostDataModule, so it reads no table")
         saved = checkpoint["hyper_parameters"]
-        self._parser(command).set_defaults({f"model.{name}": saved[name] for name in saved})
+        # A checkpoint never names the network: to name a class is to import it.
+        names = saved.keys() & inspect.signature(CostSensitiveMLP).parameters
+        self._parser(command).set_defaults({f"model.{name}": saved[name] for name in names})
         self.parse_arguments(self.parser, self.args)
+
+    def instantiate_classes(self) -> None:
+        config = self.config[self.args[0]]
+        network = config.model.pop("network", None)
+        super().instantiate_classes()
+        config.model["network"] = network  # For the config that a fit saves.
+        if network is not None:
+            self.model = around_network(network, self.model.hparams)
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         config = self.config_init[self.args[0]]

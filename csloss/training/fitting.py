@@ -18,7 +18,8 @@ from csloss.preparation.examples import Examples
 from csloss.preparation.scaling import Scaler
 from csloss.training.averaging import KeepBestAverage
 from csloss.training.batches import STEPS_PER_ROUND, DrawnBatches, OneBatch
-from csloss.training.module import CostSensitiveMLP
+from csloss.training.mlp import CostSensitiveMLP
+from csloss.training.module import CostSensitiveModule
 
 MAX_ROUNDS = 200
 _SCORING_ROWS = 4_096  # Few enough for the hidden layers to stay in cache.
@@ -89,8 +90,8 @@ def fit_network(
     return FittedNetwork(scaler, module.cpu().eval(), max(best, default=0) or trainer.global_step)
 
 
-def check_costs_visible(module: CostSensitiveMLP, train: Examples) -> None:
-    """The article's network has no cost inputs, so what drives its costs must be a feature."""
+def check_costs_visible(module: CostSensitiveModule, train: Examples) -> None:
+    """Where a network has no cost inputs, what drives its costs must be a feature."""
     if module.takes_costs or not module.cost_trained:
         return
     x, costs = np.nan_to_num(train.x[:2_000]), train.costs[:2_000]
@@ -99,8 +100,8 @@ def check_costs_visible(module: CostSensitiveMLP, train: Examples) -> None:
         rising = (along[1:] >= along[:-1]).all(axis=0) & (along[-1] > along[0])
         if np.ptp(costs[:, i, j]) > 0 and not rising.any():
             raise InputError(
-                f"with the article's recipe the network sees only the features, and {name} is "
-                "not among them; add it as a column, or use the default recipe"
+                f"this network sees only the features, and {name} is not among them; add it as a "
+                "column, use the default recipe, or give your own forward an argument `costs`"
             )
 
 

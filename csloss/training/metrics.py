@@ -51,19 +51,28 @@ class _Money(Metric):
         *,
         cost_matrix: Tensor | None = None,
         weight: Tensor | None = None,
+        mask: Tensor | None = None,
     ) -> None:
-        """Add decisions and true classes, `(N,)` or `(N, 1)`: bools or class positions."""
-        flagged = rows.as_rows("flagged", flagged)
-        y = rows.as_rows("y", y, len(flagged))
+        """Add decisions and true classes of one shape: bools or class positions.
+
+        For two classes `y` may be a share. A row counts unless `y` is -100 or `mask` is False.
+        """
+        like = rows.moved(rows.tensor("flagged", flagged), self.cost.device)
+        flagged, y = like.reshape(-1), rows.as_rows("y", y, like)
         matrix = self.cost_matrix if cost_matrix is None else cost_matrix
-        costs = rows.row_matrices((cost_fn, cost_fp, cost_tp, cost_tn), self.costs, matrix, y)
+        costs = rows.row_matrices((cost_fn, cost_fp, cost_tp, cost_tn), self.costs, matrix, like)
         n_actions = costs.shape[2]
         if n_actions != len(self.cost_of_one_action):
             raise InputError(f"these costs are for {n_actions} classes; set num_classes to that")
-        action, truth = _positions("flagged", flagged, n_actions), _positions("y", y, n_actions)
-        by_action = costs.gather(1, truth[:, None, None].expand(-1, 1, n_actions))[:, 0].detach()
+        kept = rows.labelled(y, mask, like, n_actions - 1)
+        action, y = (
+            _positions("flagged", rows.zeroed(flagged, kept), n_actions),
+            rows.zeroed(y, kept),
+        )
+        by_action = rows.action_costs(y if n_actions == 2 else _positions("y", y, n_actions), costs)
         if weight is not None:
-            by_action = by_action * rows.as_rows("weight", weight, len(y))[:, None]
+            by_action = by_action * rows.as_rows("weight", weight, like)[:, None]
+        by_action = rows.zeroed(by_action.detach(), kept)
         totals = by_action.sum(0)
         rows.require_all(totals.isfinite(), "costs must be finite numbers")
         self.cost += by_action.gather(1, action[:, None]).sum()

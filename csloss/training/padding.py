@@ -4,7 +4,7 @@ from typing import Any
 
 from torch.utils.data import DistributedSampler
 
-from csloss.training.batches import TensorBatch
+from csloss.training.tensor_batch import TensorBatch
 
 
 def without_padding(parts: Any, batch_index: int, loader: Any) -> TensorBatch:

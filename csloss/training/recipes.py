@@ -53,6 +53,8 @@ _ARTICLE = Recipe(
     starts_at_base_rate=False,
     linear_c=1.0,
 )
+# For a network of unknown depth, whose inputs may be codes.
+OWN_NETWORK = Recipe("fast", input_noise=0.0, learning_rate=3e-3, weight_decay=0.01)
 RECIPES = {recipe.name: recipe for recipe in (Recipe("fast"), _ARTICLE)}
 
 
@@ -62,13 +64,14 @@ _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "members": (lambda n: n >= 1, "at least 1"),
     "dropout": (lambda share: 0 <= share < 1, "from 0 to below 1"),
     "learning_rate": (lambda rate: rate > 0, "above 0"),
+    "weight_decay": (lambda decay: decay >= 0, "at least 0"),
     "patience": (lambda n: n >= 1, "at least 1"),
 }
 
 
 def check_settings(settings: Mapping[str, Any]) -> None:
     for name, (holds, rule) in _LIMITS.items():
-        if settings[name] is not None and not holds(settings[name]):
+        if settings.get(name) is not None and not holds(settings[name]):
             raise InputError(f"{name} must be {rule}; got {settings[name]}")
 
 

@@ -68,7 +68,7 @@ def test_money_keeps_its_digits():
         ({"cost_fn": AMOUNTS[::-1]}, "cost_fn has another index"),
         ({"cost_fn": [1, 2]}, "one value a row"),
         ({"X": X.replace(7.0, np.nan)}, "X is missing in row s"),
-        ({"y": [1, -1, 1, -1]}, "y must be 0 or 1"),
+        ({"y": [1, -1, 1, -1]}, "y must lie from 0 to 1"),
         ({"y": ["fraud", "legit"] * 2}, "y must be numbers"),
     ],
 )

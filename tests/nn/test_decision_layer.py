@@ -64,7 +64,7 @@ def test_it_compiles_to_one_graph_and_reads_no_value_on_the_host():
     [
         ({"proba": tensor([2.0, -1.0])}, "are these logits"),
         ({"proba": tensor([0.5, torch.nan])}, r"must lie in \[0, 1\]"),
-        ({"proba": torch.full((2, 2), 0.5)}, "proba must have shape"),
+        ({"proba": torch.ones(3, 2), "cost_fn": torch.ones(3)}, "of two probabilities the second"),
         ({"cost_fn": tensor([1.0, torch.nan])}, "finite"),
         ({"cost_fn": torch.ones(3)}, "cost_fn must have shape"),
         ({"cost_matrix": torch.ones(3, 3)}, r"proba must have shape \(2, 3\)"),

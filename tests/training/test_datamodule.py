@@ -162,7 +162,7 @@ def test_a_data_module_that_was_never_fitted_scores_nothing(fit, card_data):
 
 
 def test_a_cost_is_stated_by_the_data_or_the_model_or_alike_by_both(fit, card_data):
-    assert fit(card_data(cost_tp=None), cost_fp=3, cost_tp=2)[0].costs[1:] == (3, 2, 0)
+    assert fit(card_data(cost_tp=None), cost_fp=3, cost_tp=2)[0].pricing.constants[1:] == (3, 2, 0)
     with pytest.raises(InputError, match=r"cost_fp=3 and the model has cost_fp=1\.0"):
         fit(card_data(), cost_fp=1)
 
