@@ -1,6 +1,5 @@
 """Outputs that appear whole or not at all."""
 
-import math
 import os
 import re
 import shutil
@@ -11,7 +10,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from csloss.errors import InputError
 
@@ -114,16 +112,3 @@ def numbered_folder(parent: PathLike) -> Path:
         with suppress(FileExistsError):
             (parent / str(number)).mkdir()
             return parent / str(number)
-
-
-def plain_json(value: Any) -> Any:
-    """`value` as any JSON reader takes it: Python's own types, and None for NaN and infinity."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, dict):
-        return {key: plain_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain_json(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

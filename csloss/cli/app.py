@@ -5,12 +5,13 @@ import typer
 from csloss import __version__
 from csloss.cli.compare import compare
 from csloss.cli.decide import decide
+from csloss.cli.groups import with_groups
 from csloss.cli.monitor import monitor
 from csloss.cli.train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (train, decide, compare, monitor):
-    app.command()(command)
+    app.command()(with_groups(command))
 
 
 @app.command()

@@ -11,39 +11,22 @@ from csloss.errors import InputError
 from csloss.files import atomic_path, check_output, numbered_folder
 
 _METHODS = "More methods, with commas: trees, expected, c45, csc, weighted, metacost or all."
+_WITHOUT = "Methods to leave out: those, or logistic, network, cost, logistic-rule, network-rule."
 
 
 def compare(
-    context: typer.Context,
+    *,
     data: o.Data = None,
     methods: Annotated[list[str] | None, typer.Option(help=_METHODS)] = None,
+    without: Annotated[list[str] | None, typer.Option(help=_WITHOUT)] = None,
     plot: Annotated[
         Path | None, typer.Option(help="A .png, .svg or .pdf file; by default in runs/1, runs/2...")
     ] = None,
     json: o.Json = False,
-    recipe: o.Recipe = "fast",
-    folds: o.Folds = 5,
-    seed: o.Seed = 0,
-    device: o.Device = "auto",
-    cost_fn: o.CostFn = None,
-    cost_fp: o.CostFp = None,
-    cost_tp: o.CostTp = None,
-    cost_tn: o.CostTn = None,
-    target: o.Target = None,
-    positive: o.Positive = None,
-    id: o.Id = None,
-    exclude: o.Exclude = None,
-    include: o.Include = None,
-    weight: o.Weight = None,
-    costs: o.Costs = None,
-    set_: o.Set = None,
-    time: o.Time = None,
-    gap: o.Gap = None,
-    group: o.Group = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    date_order: o.DateOrder = None,
+    fit: o.FitOptions,
+    prices: o.CostOptions,
+    columns: o.ColumnOptions,
+    reading: o.FileOptions,
 ) -> None:
     """Cross-validate the fraud article's five methods, and others, on the same folds."""
     from csloss.cli.study import progress_bar, study_arguments
@@ -52,14 +35,15 @@ def compare(
     if plot is not None and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot must end in .png, .svg or .pdf; got {plot}")
     check_output(plot or RUNS / "1", data)
-    arguments = study_arguments(context.params)
+    arguments = study_arguments(data, columns, prices, fit, reading)
 
     from csloss.report import plots, text
     from csloss.workflows.compare import compare
 
-    named = [name for listed in methods or () for name in listed.split(",")]
     with progress_bar() as watcher:
-        compared = compare(**arguments, methods=named, watcher=watcher)
+        compared = compare(
+            **arguments, methods=methods or (), without=without or (), watcher=watcher
+        )
     print(text.as_json(compared.evidence) if json else compared)
     plot = plot or numbered_folder(RUNS) / "compare.png"
     with atomic_path(plot) as draft:

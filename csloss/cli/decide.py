@@ -1,6 +1,7 @@
 """`csloss decide`."""
 
 import sys
+import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,13 +9,13 @@ from typing import Annotated, Any
 import typer
 
 from csloss.cli import options as o
-from csloss.errors import InputError
+from csloss.errors import InputError, InputWarning
 from csloss.files import check_output
 from csloss.names import match_name
 
 
 def decide(
-    context: typer.Context,
+    *,
     model: o.Model,
     file: o.File,
     out: Annotated[
@@ -26,16 +27,14 @@ def decide(
     id: o.Id = None,
     time: o.Day = None,
     json: Annotated[bool, typer.Option("--json", help="With --out, print a summary.")] = False,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    date_order: o.DateOrder = None,
+    reading: o.FileOptions,
 ) -> None:
     """Decide each row of a file with a saved policy."""
+    from csloss.plain import from_plain
     from csloss.policy.policy import load
-    from csloss.report import text
+    from csloss.report import results, text
     from csloss.tables import TableWriter, column_names
-    from csloss.workflows.what_if import what_if
+    from csloss.workflows.what_if import NoFreshRows, what_if
 
     if out is not None:
         check_output(out, file)
@@ -43,7 +42,7 @@ def decide(
         raise InputError("--json prints a summary, so give --out for the decisions")
     writer, saved, changes = TableWriter(out), load(model), o.assignments("--set", set_)
     policy = saved.with_costs(**changes) if changes else saved
-    how: dict[str, Any] = {"time": time, "read": o.read_options(context.params)}
+    how: dict[str, Any] = {"time": time, "read": reading.read}
     how["capacity"] = o.assignments("--capacity", capacity)
     summary: dict[str, Any] = {"actions": Counter(dict.fromkeys(policy.actions, 0))}
     with writer:
@@ -52,10 +51,13 @@ def decide(
             has_id = batch.columns[0] != "action"
             writer.write(batch if has_id else batch.reset_index(names="row"))
         if changes and match_name(policy.target, column_names(file, how["read"])):
-            summary["what_if"] = what_if(saved, policy, file, **how)
+            try:
+                summary["what_if"] = what_if(saved, policy, file, **how)
+            except NoFreshRows as refusal:  # The decisions stand all the same.
+                warnings.warn(str(refusal), InputWarning, stacklevel=1)
     counts = ", ".join(f"{action} {count:,}" for action, count in summary["actions"].items())
     print(f"Decided {summary['actions'].total():,} rows: {counts}", file=sys.stderr)
     if summary.get("what_if", {}).get("labelled_rows"):
-        print(text.what_if(summary["what_if"]), file=sys.stderr)
+        print(text.what_if(from_plain(results.WhatIf, summary["what_if"])), file=sys.stderr)
     if json:
         print(text.as_json(summary))

@@ -7,21 +7,13 @@ from csloss.cli import options as o
 ALARM = 3  # A crash exits with 1, and bad input with 2.
 
 
-def monitor(
-    context: typer.Context,
-    model: o.Model,
-    file: o.File,
-    json: o.Json = False,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    date_order: o.DateOrder = None,
-) -> None:
+def monitor(*, model: o.Model, file: o.File, json: o.Json = False, reading: o.FileOptions) -> None:
     """Check new rows for drift and, where labels have arrived, for cost. An alarm exits with 3."""
-    from csloss.report import text
+    from csloss.plain import from_plain
+    from csloss.report import results, text
     from csloss.workflows.monitor import monitor
 
-    result = monitor(model, file, read=o.read_options(context.params))
-    print(text.as_json(result) if json else text.monitoring(result))
+    result = monitor(model, file, read=reading.read)
+    print(text.as_json(result) if json else text.monitoring(from_plain(results.Monitoring, result)))
     if result["alarms"]:
         raise typer.Exit(ALARM)

@@ -9,36 +9,28 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress
 
-from csloss.cli.options import assignments, read_options
-from csloss.costs.cells import COST_NAMES
+from csloss.cli import options as o
 from csloss.datasets.cards import fetch_creditcard, simulate_cards
 from csloss.errors import InputError
 from csloss.evaluation.preview import Watcher
 from csloss.report import text
+from csloss.report.results import Preview
 
-_AS_GIVEN = (
-    "target",
-    "costs",
-    "positive",
-    "id",
-    "exclude",
-    "include",
-    "weight",
-    "time",
-    "gap",
-    "group",
-    *COST_NAMES,
-)
-_SETTINGS = ("recipe", "folds", "seed", "device")
 _ALERT_COST = 3
 
 
-def study_arguments(params: dict[str, Any]) -> dict[str, Any]:
-    """The workflows' keyword arguments, from a command's options."""
-    arguments = {name: params[name] for name in (*_AS_GIVEN, *_SETTINGS)}
-    arguments |= {"parameters": assignments("--set", params["set_"]), "read": read_options(params)}
-    given = {name: value for name, value in arguments.items() if value is not None}
-    arguments = _table(params["data"], has_cost_file="costs" in given) | given
+def study_arguments(
+    data: str | None,
+    columns: o.ColumnOptions,
+    costs: o.CostOptions,
+    fit: o.FitOptions,
+    file: o.FileOptions,
+) -> dict[str, Any]:
+    """The keywords that `csloss.train` and `csloss.compare` share."""
+    stated = vars(columns) | vars(costs) | vars(fit)
+    stated |= {"parameters": o.assignments("--set", costs.parameters), "read": file.read}
+    given = {name: value for name, value in stated.items() if value is not None}
+    arguments = _table(data, has_cost_file=costs.costs is not None) | given
     if "target" not in arguments:
         raise InputError("name the column of outcomes with --target")
     return arguments
@@ -62,7 +54,7 @@ class _Bar(Watcher):
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
 
-    def started(self, preview: dict[str, Any], steps: int) -> None:
+    def started(self, preview: Preview, steps: int) -> None:
         print(text.preview(preview), end="\n\n", file=sys.stderr)
         self.task = self.progress.add_task("Training", total=steps)
         self.progress.start()

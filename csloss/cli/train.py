@@ -10,7 +10,7 @@ from csloss.cli import options as o
 
 
 def train(
-    context: typer.Context,
+    *,
     data: o.Data = None,
     out: Annotated[Path | None, typer.Option(help="A folder; by default runs/1, runs/2...")] = None,
     overwrite: o.Overwrite = False,
@@ -20,44 +20,26 @@ def train(
     model: Annotated[
         str | None, typer.Option(help="blend (the default), mlp, trees or linear.")
     ] = None,
-    target: o.Target = None,
-    positive: o.Positive = None,
-    id: o.Id = None,
-    exclude: o.Exclude = None,
-    include: o.Include = None,
-    weight: o.Weight = None,
-    time: o.Time = None,
-    gap: o.Gap = None,
-    group: o.Group = None,
+    columns: o.ColumnOptions,
     incumbent: o.Incumbent = None,
-    cost_fn: o.CostFn = None,
-    cost_fp: o.CostFp = None,
-    cost_tp: o.CostTp = None,
-    cost_tn: o.CostTn = None,
-    costs: o.Costs = None,
-    set_: o.Set = None,
+    prices: o.CostOptions,
     capacity: o.Capacity = None,
-    recipe: o.Recipe = "fast",
-    folds: o.Folds = 5,
-    seed: o.Seed = 0,
-    device: o.Device = "auto",
+    fit: o.FitOptions,
     json: o.Json = False,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    date_order: o.DateOrder = None,
+    reading: o.FileOptions,
 ) -> None:
     """Find the decisions that lose the least money, and save them with a report."""
     from csloss.cli.study import progress_bar, study_arguments
     from csloss.files import check_output
+    from csloss.plain import from_plain
     from csloss.policy import storage
-    from csloss.report import text
+    from csloss.report import results, text
 
     if out is None:
         check_output(storage.RUNS / "1")
     else:
         storage.check_folder(out, overwrite, data)
-    arguments = study_arguments(context.params)
+    arguments = study_arguments(data, columns, prices, fit, reading)
     limits = o.assignments("--capacity", capacity)
 
     from csloss.workflows.train import train
@@ -73,5 +55,7 @@ def train(
         )
     folder = policy.save(out, overwrite)
     print(f"Saved to {folder}, with {folder / storage.REPORT}\n", file=sys.stderr)
-    result = {"folder": str(folder)} | policy.evidence
-    print(text.as_json(result) if json else text.results(result))
+    if json:
+        print(text.as_json({"folder": str(folder)} | policy.evidence))
+    else:
+        print(text.results(from_plain(results.Evidence, policy.evidence)))

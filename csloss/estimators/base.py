@@ -13,14 +13,19 @@ from csloss.costs.fixed import FixedCosts
 from csloss.errors import InputError
 from csloss.estimators import inputs
 from csloss.estimators.pricing import RowCosts, is_per_row, price
-from csloss.preparation.leaks import refuse_leak
+from csloss.preparation.leaks import refuse_leaks
+
+WAY_ON = (
+    "Drop such a column, and price with what was at stake; or, if it is known in time, name the "
+    "column or the cost in include="
+)
 
 
 class CostClassifier(ClassifierMixin, BaseEstimator):
     """The base of the estimators that take costs.
 
-    A subclass stores `cost_fn`, `cost_fp`, `cost_tp`, `cost_tn`, `pos_label` and, if it takes
-    one, `cost_matrix` in its `__init__`, and writes two methods:
+    A subclass stores `cost_fn`, `cost_fp`, `cost_tp`, `cost_tn`, `pos_label`, `include` and,
+    if it takes one, `cost_matrix` in its `__init__`, and writes two methods:
 
     - `_fit(X, y, costs)`: `y` is `(N,)` positions in `costs.labels`, so with the four costs 1 is
       the positive class. `costs.matrix` is `(N, K, K)`.
@@ -41,6 +46,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     cost_tp: Any
     cost_tn: Any
     pos_label: Any
+    include: Any
 
     # Under metadata routing, costs reach these methods without a `set_fit_request`.
     __metadata_request__fit: ClassVar = dict.fromkeys(COST_ARGUMENTS, True)
@@ -71,7 +77,7 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = self._classes(labels)
         costs = self._price(X, given)
         positions = np.argsort(costs.order)[np.searchsorted(self.classes_, labels)]
-        _refuse_leaking_costs(costs, positions, self.stated_costs() | given)
+        _refuse_leaking_costs(costs, positions, self.stated_costs() | given, self._trusted)
         self.cost_trained_ = self.cost_trained
         if self.cost_trained_:
             self.fixed_costs_, self.class_order_ = FixedCosts.of(costs.matrix), costs.order
@@ -132,6 +138,13 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     def _decide(self, X: Any, costs: RowCosts) -> np.ndarray:
         raise NotImplementedError
 
+    @property
+    def _trusted(self) -> list[str]:
+        return [
+            str(name)
+            for name in ([self.include] if isinstance(self.include, str) else self.include or ())
+        ]
+
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
         return inputs.new_rows(self, X)
@@ -158,16 +171,22 @@ def _check_aligned(costs: dict[str, Any], rows: Any) -> None:
         cells.check_aligned(name, costs[name], cells.row_labels(rows))
 
 
-def _refuse_leaking_costs(costs: RowCosts, y: np.ndarray, stated: dict[str, Any]) -> None:
+def _refuse_leaking_costs(
+    costs: RowCosts, y: np.ndarray, stated: dict[str, Any], trusted: list[str]
+) -> None:
     """A loss booked afterwards makes any model look perfect, and is 0 on every new row."""
     if costs.matrix.shape != (len(y), 2, 2):
         return
+    varying = {}
     for name, (i, j) in cells.CELLS.items():
+        cost, values = stated.get(name), costs.matrix[:, i, j]
         if "cost_matrix" in stated:
-            described = f"cost_matrix[:, {i}, {j}]"
+            name, described = "cost_matrix", f"cost_matrix[:, {i}, {j}]"
         else:
-            described = f"{name} ({stated[name]})" if isinstance(stated.get(name), str) else name
-        refuse_leak(described, costs.matrix[:, i, j], y == 1)
+            described = f"{name} ({cost})" if isinstance(cost, str) else name
+        if np.ptp(values) and not {name, str(cost) if isinstance(cost, str) else name} & {*trusted}:
+            varying[described] = values
+    refuse_leaks(varying, y == 1, WAY_ON)
 
 
 def _by_position(costs: dict[str, Any]) -> dict[str, Any]:

@@ -26,6 +26,7 @@ class MetaCostClassifier(CostTrainedWrapper):
     cost_fn, cost_fp, cost_tp, cost_tn : each a number, a column of X or a formula over columns.
     cost_matrix : in their place, `(K, K)`: true classes by decisions, in the order of `classes_`.
     pos_label : the positive class, unless the labels are 0/1, yes/no or bool.
+    include : the columns or costs to keep even if they seem to give away the label.
     n_bags, bag_size : how many bootstrap samples, and their size as a share of the rows.
     vote : count the bags' votes even if the classifier gives probabilities.
     n_jobs : bags fitted at once.
@@ -42,6 +43,7 @@ class MetaCostClassifier(CostTrainedWrapper):
         cost_tn: float | str = 0,
         cost_matrix: Any = None,
         pos_label: Any = None,
+        include: Any = None,
         n_bags: int = 10,
         bag_size: float = 1.0,
         vote: bool = False,
@@ -55,6 +57,7 @@ class MetaCostClassifier(CostTrainedWrapper):
         self.cost_tn = cost_tn
         self.cost_matrix = cost_matrix
         self.pos_label = pos_label
+        self.include = include
         self.n_bags = n_bags
         self.bag_size = bag_size
         self.vote = vote

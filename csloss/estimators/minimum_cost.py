@@ -25,6 +25,7 @@ class MinimumCostClassifier(CostWrapper):
     cost_fn, cost_fp, cost_tp, cost_tn : each a number, a column of X or a formula over columns.
     cost_matrix : in their place, `(K, K)`: true classes by decisions, in the order of `classes_`.
     pos_label : the positive class, unless the labels are 0/1, yes/no or bool.
+    include : the columns or costs to keep even if they seem to give away the label.
     calibration : "sigmoid", "isotonic", or None to take the model's probabilities as they are.
     cv : folds for calibration, or a splitter. The folds' calibrated models are averaged.
     negatives_kept : the share of negatives that undersampling left in the rows given to `fit`
@@ -42,6 +43,7 @@ class MinimumCostClassifier(CostWrapper):
         cost_tn: float | str = 0,
         cost_matrix: Any = None,
         pos_label: Any = None,
+        include: Any = None,
         calibration: str | None = "sigmoid",
         cv: Any = 3,
         negatives_kept: float = 1.0,
@@ -54,6 +56,7 @@ class MinimumCostClassifier(CostWrapper):
         self.cost_tn = cost_tn
         self.cost_matrix = cost_matrix
         self.pos_label = pos_label
+        self.include = include
         self.calibration = calibration
         self.cv = cv
         self.negatives_kept = negatives_kept

@@ -1,6 +1,7 @@
 """The Lightning module behind `fit` and `predict`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,17 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from csloss.costs.decision import cheapest_action, sigmoid
-from csloss.errors import InputError
-from csloss.estimators.base import CostClassifier
+from csloss.costs.fixed import FixedCosts
+from csloss.estimators.base import WAY_ON, CostClassifier
 from csloss.estimators.pricing import RowCosts
-from csloss.preparation.encoding import Encoder, warn_of_unseen
+from csloss.preparation.encoding import Encoder
 from csloss.preparation.examples import Examples
-from csloss.preparation.features import as_numbers
-from csloss.preparation.leaks import refuse_leak
+from csloss.preparation.new_rows import Preparer
+from csloss.preparation.roles import Roles
+from csloss.preparation.screening import Screening
 from csloss.preparation.splits import fitting_samples
-from csloss.tables import Kind, typed_frame
+from csloss.tables import ReadOptions, typed_frame
+from csloss.tables.user_table import UserTable
 from csloss.training.fitting import fit_network
 from csloss.training.recipes import recipe_named
 
@@ -31,6 +34,7 @@ class CostSensitiveMLPClassifier(CostClassifier):
         probability and decides by the least expected cost, which usually saves more.
     cost_fn, cost_fp, cost_tp, cost_tn : each a number, a column of X or a formula over columns.
     pos_label : the positive class, unless the labels are 0/1, yes/no or bool.
+    include : the columns or costs to keep even if they seem to give away the label.
     recipe : "fast", or "article" for the fraud article's exact settings.
     hidden, members, dropout, learning_rate, patience : as for `CostSensitiveMLP`.
     device : "auto" trains on CUDA where there is one, else on the "cpu".
@@ -46,6 +50,7 @@ class CostSensitiveMLPClassifier(CostClassifier):
         cost_tp: float | str = 0,
         cost_tn: float | str = 0,
         pos_label: Any = None,
+        include: Any = None,
         recipe: str = "fast",
         hidden: Sequence[int] = (50, 25, 15),
         members: int | None = None,
@@ -61,6 +66,7 @@ class CostSensitiveMLPClassifier(CostClassifier):
         self.cost_tp = cost_tp
         self.cost_tn = cost_tn
         self.pos_label = pos_label
+        self.include = include
         self.recipe = recipe
         self.hidden = hidden
         self.members = members
@@ -91,13 +97,14 @@ class CostSensitiveMLPClassifier(CostClassifier):
         # A probability is always the second class's, whichever `pos_label` later calls positive.
         reversed_classes = not self.cost_trained and costs.order[1] == 0
         positive = (y == 1) ^ reversed_classes
-        frame, plain = _typed(X), not recipe_named(self.recipe).thins
-        examples = Examples(frame, positive, _per_row(costs, X), np.ones(len(y)))
-        rng = np.random.default_rng(seed)
-        train, validation = fitting_samples(examples, np.arange(len(y)), rng, plain=plain)
-        for name, column in train.x.items():
-            refuse_leak(f"the column `{name}`", as_numbers(column), train.y ^ reversed_classes)
-        self.encoder_ = Encoder.fit(train.x, train.y)
+        frame, once = typed_frame(_frame(X), totals=False), np.ones(len(y))
+        examples = Examples(frame, positive, costs.matrix, once, FixedCosts.of(costs.matrix))
+        screening = Screening(Roles(target="", include=self._trusted), list(frame), way_on=WAY_ON)
+        examples, features, _ = screening(examples, once)
+        examples = replace(examples, x=frame[features.names or list(frame)])
+        rng, thins = np.random.default_rng(seed), recipe_named(self.recipe).thins
+        train, validation = fitting_samples(examples, np.arange(len(y)), rng, thins)
+        self.encoder_ = Encoder.fit(train.x, train.y, features.calendar)
         self.network_ = fit_network(
             train.mapped(self.encoder_),
             validation and validation.mapped(self.encoder_),
@@ -114,23 +121,14 @@ class CostSensitiveMLPClassifier(CostClassifier):
 
     def _decide(self, X: Any, costs: RowCosts) -> np.ndarray:
         if self.cost_trained_:
-            return (self._logits(X, _per_row(costs, X)) > 0).astype(np.intp)
+            return (self._logits(X, costs.matrix) > 0).astype(np.intp)
         logits = self._logits(X)
         return cheapest_action(sigmoid(logits if costs.order[1] == 1 else -logits), costs.matrix)
 
     def _logits(self, X: Any, costs: np.ndarray | None = None) -> np.ndarray:
-        frame = _typed(X, self.encoder_.kinds)
-        warn_of_unseen(self.encoder_.count_unseen(frame))
-        return self.network_.logits(self.encoder_(frame), costs)
+        source = UserTable(_frame(X), ReadOptions(), totals=False)
+        return self.network_.logits(Preparer(self.encoder_).encoded(source), costs)
 
 
-def _typed(X: Any, kinds: dict[str, Kind] | None = None) -> pd.DataFrame:
-    X = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
-    frame = typed_frame(X, kinds=kinds)
-    if len(frame) < len(X):  # The reader drops totals, but labels and costs go by position.
-        raise InputError("X has a row that holds the totals of the other rows; remove it")
-    return frame
-
-
-def _per_row(costs: RowCosts, X: Any) -> np.ndarray:
-    return np.broadcast_to(costs.matrix, (len(X), 2, 2))
+def _frame(X: Any) -> pd.DataFrame:
+    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)

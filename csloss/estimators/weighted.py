@@ -25,6 +25,7 @@ class CostWeightedClassifier(CostTrainedWrapper):
     cost_fn, cost_fp, cost_tp, cost_tn : each a number, a column of X or a formula over columns.
     cost_matrix : in their place, `(K, K)`: true classes by decisions, in the order of `classes_`.
     pos_label : the positive class, unless the labels are 0/1, yes/no or bool.
+    include : the columns or costs to keep even if they seem to give away the label.
     random_state : seeds the resampling, and the classifier if it has no seed of its own.
     """
 
@@ -38,6 +39,7 @@ class CostWeightedClassifier(CostTrainedWrapper):
         cost_tn: float | str = 0,
         cost_matrix: Any = None,
         pos_label: Any = None,
+        include: Any = None,
         random_state: Any = None,
     ) -> None:
         self.estimator = estimator
@@ -47,6 +49,7 @@ class CostWeightedClassifier(CostTrainedWrapper):
         self.cost_tn = cost_tn
         self.cost_matrix = cost_matrix
         self.pos_label = pos_label
+        self.include = include
         self.random_state = random_state
 
     def _train(

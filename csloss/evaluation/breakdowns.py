@@ -14,6 +14,14 @@ from csloss.costs.intervals import sum_interval
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.evaluation.ledger import Ledger
+from csloss.report.results import (
+    Boundary,
+    Calibration,
+    CapacityCurve,
+    Outcome,
+    Scatter,
+    Sensitivity,
+)
 
 _POINTS_PER_CLASS = 600
 _BOUNDARY_STEPS = 60
@@ -22,7 +30,7 @@ _CALIBRATION_BINS = 10
 _FACTORS = (0.5, 2.0)
 
 
-def outcomes(ledger: Ledger, action: np.ndarray, amount: np.ndarray | None) -> list[dict[str, Any]]:
+def outcomes(ledger: Ledger, action: np.ndarray, amount: np.ndarray | None) -> list[Outcome]:
     """Rows, money lost and volume for each class and action."""
     n_actions = ledger.costs.shape[2]
     cell = ledger.y * n_actions + action
@@ -33,33 +41,33 @@ def outcomes(ledger: Ledger, action: np.ndarray, amount: np.ndarray | None) -> l
     rows, cost = totals(ledger.weight), totals(ledger.cost(action))
     volume = [None] * len(rows) if amount is None else totals(ledger.weight * amount)
     return [
-        {
-            "positive": at >= n_actions,
-            "action": at % n_actions,
-            "rows": round(rows[at]),
-            "cost": cost[at],
-            "volume": volume[at],
-        }
+        Outcome(
+            positive=at >= n_actions,
+            action=at % n_actions,
+            rows=round(rows[at]),
+            cost=cost[at],
+            volume=volume[at],
+        )
         for at in range(2 * n_actions)
     ]
 
 
-def scatter(y: np.ndarray, score: np.ndarray, action: np.ndarray, amount: np.ndarray) -> dict:
+def scatter(y: np.ndarray, score: np.ndarray, action: np.ndarray, amount: np.ndarray) -> Scatter:
     """Some rows of each class, and more of the negatives that raised an alert."""
     rng = np.random.default_rng(0)
     kinds = (~y & (action == 0), ~y & (action > 0), y)
     rows = np.concatenate(
         [rng.choice(np.flatnonzero(k), min(k.sum(), _POINTS_PER_CLASS), False) for k in kinds]
     )
-    return {
-        "score": _rounded(score[rows]),
-        "amount": _rounded(amount[rows]),
-        "positive": y[rows].astype(int),
-        "action": action[rows],
-    }
+    return Scatter(
+        score=_rounded(score[rows]),
+        amount=_rounded(amount[rows]),
+        positive=y[rows].astype(int).tolist(),
+        action=action[rows].tolist(),
+    )
 
 
-def boundary(costs: np.ndarray, amount: np.ndarray, cutoffs: dict[int, float]) -> dict[str, Any]:
+def boundary(costs: np.ndarray, amount: np.ndarray, cutoffs: dict[int, float]) -> Boundary:
     """By amount, the risk from which each action after the first is taken, for the median row."""
     scale = np.arcsinh(amount / (np.abs(amount).mean() / 1_000 or 1))
     step = ((scale - scale.min()) / (np.ptp(scale) or 1) * _BOUNDARY_STEPS).astype(np.int8)
@@ -70,10 +78,10 @@ def boundary(costs: np.ndarray, amount: np.ndarray, cutoffs: dict[int, float]) -
         low, high = cheapest_range(apply_cutoffs(costs[rows], cutoffs))
         amounts.append(np.quantile(amount[rows], 0.5, method="lower"))
         starts.append(np.quantile(np.where(low < high, low, np.inf), 0.5, 0, method="higher"))
-    return {"amount": amounts, "from": np.array(starts).T[1:]}
+    return Boundary(amount=amounts, starts=np.array(starts).T[1:].tolist())
 
 
-def capacity_curve(ledger: Ledger, proba: np.ndarray) -> dict[str, Any]:
+def capacity_curve(ledger: Ledger, proba: np.ndarray) -> dict[str, CapacityCurve]:
     """Money saved against the alerts allowed, when they go by expected gain and by risk."""
     expected = expected_costs(proba, ledger.costs)
     alert = 1 + expected[:, 1:].argmin(axis=1)
@@ -86,14 +94,14 @@ def capacity_curve(ledger: Ledger, proba: np.ndarray) -> dict[str, Any]:
     for name, rank in (("by_gain", gain), ("by_risk", proba)):
         top = np.argpartition(-rank, most - 1)[:most]
         top = top[np.argsort(-rank[top])]
-        curves[name] = {
-            "alerts": np.append(0, ledger.weight[top].cumsum())[points],
-            "saved": start + np.append(0, realised[top].cumsum())[points],
-        }
+        curves[name] = CapacityCurve(
+            alerts=np.append(0, ledger.weight[top].cumsum())[points].tolist(),
+            saved=(start + np.append(0, realised[top].cumsum())[points]).tolist(),
+        )
     return curves
 
 
-def calibration(ledger: Ledger, proba: np.ndarray) -> dict[str, Any]:
+def calibration(ledger: Ledger, proba: np.ndarray) -> Calibration:
     """Predicted and observed shares of positives, in bins that narrow as the risk rises."""
     order = np.argsort(proba)
     proba, y, weight = proba[order], ledger.y[order], ledger.weight[order]
@@ -104,11 +112,11 @@ def calibration(ledger: Ledger, proba: np.ndarray) -> dict[str, Any]:
         np.add.reduceat(weight * values, starts) for values in (1, weight, proba, y)
     )
     with np.errstate(invalid="ignore"):  # A bin whose weights are all zero is left out.
-        return {
-            "predicted": predicted / rows,
-            "observed": observed / rows,
-            "rows": rows**2 / squares,
-        }
+        return Calibration(
+            predicted=(predicted / rows).tolist(),
+            observed=(observed / rows).tolist(),
+            rows=(rows**2 / squares).tolist(),
+        )
 
 
 def sensitivity(
@@ -117,20 +125,23 @@ def sensitivity(
     action: np.ndarray,
     table: CostTable,
     cost_columns: Any,
-) -> list[dict[str, Any]]:
-    """If a cost were half or twice as large: the money saved as is, and by deciding again."""
+) -> list[Sensitivity]:
+    """If a cost were half or twice as large: the money saved as is, and by deciding again.
+
+    The baseline stays the headline's action, even where another would then be cheaper.
+    """
     results = []
     for name, factor, costs in _varied(table, ledger.costs, cost_columns):
         varied = replace(ledger, costs=costs)
         again = varied.decide(expected_costs(proba, costs))
         kept = varied.cost(action)
         results.append(
-            {
-                "cost": name,
-                "factor": factor,
-                "saved_as_is": (varied.baseline - kept).sum(),
-                "gain_of_deciding_again": sum_interval(kept - varied.cost(again), ledger.groups),
-            }
+            Sensitivity(
+                cost=name,
+                factor=factor,
+                saved_as_is=(varied.by_action[:, ledger.trivial_action] - kept).sum(),
+                gain_of_deciding_again=sum_interval(kept - varied.cost(again), ledger.groups),
+            )
         )
     return results
 

@@ -1,119 +1,136 @@
 """The policy to save: fitted on all rows, with what the folds found out."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from csloss.costs.capacity import Limit, apply_cutoffs, average_cutoffs
 from csloss.evaluation import drift
-from csloss.evaluation.estimate import HeldOut
+from csloss.evaluation.cross_validation import HeldOut
 from csloss.evaluation.ledger import Ledger
 from csloss.evaluation.methods import Method
 from csloss.evaluation.validation import Validation
-from csloss.export.models import exported
-from csloss.files import plain_json
 from csloss.models.blend import Blend
-from csloss.models.families import Models, Settings
+from csloss.models.contract import Settings
+from csloss.models.fitted import Models
+from csloss.policy.learned_rows import LearnedRows
+from csloss.policy.model import Model
 from csloss.policy.policy import Policy
-from csloss.policy.reasons import raises
+from csloss.policy.reasons import CANDIDATES, raises
 from csloss.policy.scoring import Scored, Scorer
-from csloss.preparation.examples import FOR_FITTING, Examples, SampleSize
-from csloss.preparation.features import is_clock
+from csloss.preparation.examples import Examples
 from csloss.preparation.problem import Problem
+from csloss.preparation.sampling import FOR_FITTING, SampleSize
+from csloss.report.results import CapacityUse
 
-# The final model has more rows than a fold's, so it trains for longer.
+# The saved model has more rows than a fold's, so it trains for longer.
 _LONGER = 1.2
 _FOR_REFERENCE = SampleSize(least=10_000, ratio=1, most=10_000)
 _IMPORTANCE_SCORINGS = 12_000
 _SCORING_ROWS = 100_000
+_EXPORT_TOLERANCE = 2e-3
 
 
-def final_policy(
-    problem: Problem,
-    ledger: Ledger,
-    method: Method,
-    settings: Settings,
-    held: HeldOut,
-    evidence: dict[str, Any],
-) -> Policy:
-    rng, every_row = np.random.default_rng(settings.seed), np.arange(len(problem.examples))
+@dataclass(frozen=True)
+class FittedPolicy:
+    """A policy that has no evidence yet, and what its fit adds to that.
+
+    `limits_as_used` is how many of the tested rows it gives each limited action.
+    """
+
+    policy: Policy
+    blend: dict[str, float]
+    importance: dict[str, float]
+    capacity: list[CapacityUse] = field(default_factory=list)
+    limits_as_used: list[Limit] = field(default_factory=list)
+
+
+def fit_policy(
+    problem: Problem, ledger: Ledger, method: Method, settings: Settings, held: HeldOut
+) -> FittedPolicy:
+    examples, rng = problem.examples, np.random.default_rng(settings.seed)
     blend = Blend.average(len(method.families))
     if method.calibrated:
-        logits = np.column_stack(list(held.by_family.values()))
-        tested = Examples(logits, ledger.y, ledger.costs, ledger.weight)
-        tested = tested.sample(np.arange(len(tested)), FOR_FITTING, rng)
+        logits = np.column_stack([held.by_family[family] for family in method.families])
+        tested = Examples(logits, ledger.y, ledger.costs, ledger.weight).sample(FOR_FITTING, rng)
         blend = Blend.fit(tested.x, tested.y, tested.weight)
-    rows = problem.examples.sample(every_row, None if settings.plain else FOR_FITTING, rng)
-    lengths = {name: round(_LONGER * length) for name, length in held.lengths.items()}
-    models = Models.fit(method.families, rows, None, settings, lengths)
+    rows = examples.sample(FOR_FITTING if settings.recipe.thins else None, rng)
+    lengths = {family: round(_LONGER * length) for family, length in held.lengths.items()}
+    models = Models.fit(method.families, rows, None, problem.features, settings, lengths)
 
     few = int(np.clip(_IMPORTANCE_SCORINGS // rows.x.shape[1], 20, 300))
-    balanced = problem.examples.sample(every_row, SampleSize(few, 1, few), rng)
+    balanced = examples.sample(SampleSize(few, 1, few), rng)
     model = exported(models, blend, balanced)
-    scorer = Scorer(models.encoder, model, problem.costs, method.cost_trained)
-    typical, reference = _reference(problem, scorer, rng)
-    evidence = evidence | {
-        "blend": dict(zip(method.families, blend.weights, strict=True)),
-        "importance": _importance(scorer, scorer.scored(balanced.x, balanced.costs), typical),
-    }
-    roles = {role: getattr(problem.roles, role) for role in ("target", "time", "weight", "group")}
-    return Policy(
+    scorer = Scorer(models.encoder, model, problem.costs, method.rule.trained_with(examples.fixed))
+    sample = replace(examples, x=problem.frame[list(scorer.kinds)]).sample(_FOR_REFERENCE, rng)
+    scored = scorer.scored(sample.x, sample.costs)
+    typical = scorer.encoder.typical(scored.x[~sample.y])
+    importance = _importance(scorer, scorer.scored(balanced.x, balanced.costs), typical)
+    policy = Policy(
         scorer=scorer,
-        **roles,
+        target=problem.roles.target,
         id=problem.id,
+        time=problem.time,
+        weight=problem.roles.weight,
+        group=problem.roles.group,
         labels=problem.labels,
         cutoffs={},
         typical=typical,
-        reference=plain_json(reference),
-        evidence=plain_json(evidence),
+        explained_by=list(importance)[:CANDIDATES],
+        table_columns=list(problem.uses),
+        reference=drift.reference(problem, scorer.encoder, scored, sample.weight),
+        learned_rows=LearnedRows.of(problem, list(scorer.kinds)),
+        evidence={},
     )
+    names = [family.name for family in method.families]
+    return FittedPolicy(policy, dict(zip(names, blend.weights, strict=True)), importance)
+
+
+def exported(models: Models, blend: Blend, sample: Examples) -> Model:
+    """The blend as a model to serve, after checking on `sample` that it gives the same logits."""
+    model, trained = Model(models.onnx(blend)), blend(models.logits(sample))
+    served = model.logits(models.encoder(sample.x), sample.costs)
+    if not np.allclose(served, trained, rtol=_EXPORT_TOLERANCE, atol=_EXPORT_TOLERANCE):
+        raise RuntimeError("the ONNX graph differs from the trained models; please report this")
+    return model
 
 
 def with_cutoffs(
-    policy: Policy, validation: Validation, ledger: Ledger, asked: list[Limit]
-) -> Policy:
-    """Set on the final model's gains, as each fold's model has another scale and other ties."""
-    problem, scorer = validation.problem, policy.scorer
+    fitted: FittedPolicy, validation: Validation, ledger: Ledger, asked: list[Limit]
+) -> FittedPolicy:
+    """Set on the saved model's gains, as each fold's model has another scale.
+
+    Rows that tie at a cut-off all stay out, so the estimate gets no more room than is then used.
+    """
+    problem, policy, scorer = validation.problem, fitted.policy, fitted.policy.scorer
     parts = np.array_split(validation.tested, len(ledger.y) // _SCORING_ROWS + 1)
     tested = (problem.examples.take(rows) for rows in parts)
     expected = np.concatenate([scorer.expected(scorer.scored(t.x, t.costs)) for t in tested])
     cutoffs = average_cutoffs(expected, ledger.weight, ledger.limits)
     action = apply_cutoffs(expected, cutoffs).argmin(axis=1)
+    used = np.bincount(action, ledger.weight, len(policy.actions))
     sizes = {
         "day": " a day",
         "percent": "%",
         "table": f" in {problem.examples.weight.sum():,.0f} rows",
     }
-    found = [
-        {
-            "action": policy.actions[limit.action],
-            "limit": f"{limit.size:,g}{sizes[limit.unit]}",
-            "binds": cutoffs[limit.action] > 0,
-            "used": ledger.weight[action == limit.action].sum() / (ledger.room[limit.action] or 1),
-        }
-        for limit in asked
-    ]
     return replace(
-        policy,
-        cutoffs={policy.actions[at]: gain for at, gain in cutoffs.items()},
-        evidence=policy.evidence | {"capacity": plain_json(found)},
+        fitted,
+        policy=replace(policy, cutoffs={policy.actions[at]: gain for at, gain in cutoffs.items()}),
+        capacity=[
+            CapacityUse(
+                action=policy.actions[limit.action],
+                limit=f"{limit.size:,g}{sizes[limit.unit]}",
+                binds=cutoffs[limit.action] > 0,
+                used=used[limit.action] / (ledger.room[limit.action] or 1),
+            )
+            for limit in asked
+        ],
+        limits_as_used=[
+            replace(limit, size=used[limit.action]) if cutoffs[limit.action] else limit
+            for limit in ledger.limits
+        ],
     )
-
-
-def _reference(
-    problem: Problem, scorer: Scorer, rng: np.random.Generator
-) -> tuple[list[float], dict[str, Any]]:
-    """A typical encoded row, and the distributions that new rows are compared with."""
-    watched = replace(problem.examples, x=problem.frame[list(scorer.kinds)])
-    sample = watched.sample(np.arange(len(watched)), _FOR_REFERENCE, rng)
-    scored = scorer.scored(sample.x, sample.costs)
-    clocks = {name for name, column in watched.x.items() if is_clock(column)}
-    skip = (clocks - set(problem.costs.columns)) | {problem.roles.time or ""}
-    reference = drift.reference(scored, scorer.encoder, sample.weight, skip)
-    reference["positives"] = watched.y.sum()
-    reference["positive_share"] = np.average(watched.y, weights=watched.weight)
-    return scorer.encoder.typical(scored.x[~sample.y]), reference
 
 
 def _importance(scorer: Scorer, scored: Scored, typical: list[float]) -> dict[str, float]:

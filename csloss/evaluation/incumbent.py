@@ -7,7 +7,7 @@ from csloss.costs.labels import POSITIVE_WORDS, are_yes_or_no
 from csloss.errors import InputError
 from csloss.evaluation.ledger import Ledger
 from csloss.names import label_key, quoted
-from csloss.preparation.encoding import MISSING_LEVEL, level_codes
+from csloss.preparation.values import MISSING_LEVEL, level_codes
 from csloss.tables import kind_of
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,11 +11,12 @@ from csloss.costs import money
 from csloss.costs.capacity import Limit, apply_cutoffs, average_cutoffs
 from csloss.costs.intervals import caution, savings_interval, sum_interval
 from csloss.evaluation.validation import Validation
+from csloss.report.results import Measures, Tested, Verdict
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """The tested rows' labels `(N,)`, costs `(N, 2, A)`, weights and group codes.
+    """The tested rows' labels `(N,)`, costs `(N, 2, A)`, weights, and cluster codes.
 
     `limits` count these rows, and hold for the rivals too.
     """
@@ -29,14 +30,9 @@ class Ledger:
     @classmethod
     def of(cls, validation: Validation, limits: Sequence[Limit] = ()) -> Self:
         examples, rows = validation.problem.examples, validation.tested
-        groups = None if validation.groups is None else validation.groups[rows]
         # Each cell contiguous, which is how every sum reads it.
         costs = np.moveaxis(np.moveaxis(examples.costs, 0, -1).take(rows, axis=-1), -1, 0)
-        return cls(examples.y[rows], costs, examples.weight[rows], groups, limits)
-
-    def take(self, rows: np.ndarray) -> "Ledger":
-        groups = None if self.groups is None else self.groups[rows]
-        return Ledger(self.y[rows], self.costs[rows], self.weight[rows], groups)
+        return cls(examples.y[rows], costs, examples.weight[rows], validation.clusters(), limits)
 
     @cached_property
     def by_action(self) -> np.ndarray:
@@ -60,14 +56,14 @@ class Ledger:
             1
         )
 
-    def facts(self, actions: list[str]) -> dict[str, Any]:
-        return {
-            "tested_rows": round(self.weight.sum()),
-            "tested_positives": round(self.weight[self.y].sum()),
-            "caution": caution(int(min(self.y.sum(), (~self.y).sum()))),
-            "baseline": self.baseline.sum(),
-            "baseline_action": actions[self.trivial_action],
-        }
+    def facts(self, actions: list[str]) -> Tested:
+        return Tested(
+            tested_rows=round(self.weight.sum()),
+            tested_positives=round(self.weight[self.y].sum()),
+            caution=caution(int(min(self.y.sum(), (~self.y).sum()))),
+            baseline=self.baseline.sum(),
+            baseline_action=actions[self.trivial_action],
+        )
 
     @property
     def baseline(self) -> np.ndarray:
@@ -76,20 +72,23 @@ class Ledger:
     def cost(self, action: np.ndarray) -> np.ndarray:
         return money.chosen(self.by_action, action)
 
-    def measures(self, action: np.ndarray) -> dict[str, Any]:
-        """Money, savings, alerts (rows that do not take the first action) and F1."""
-        cost, alerted = self.cost(action), action > 0
-        alerts, positives = self.weight[alerted].sum(), self.weight[self.y].sum()
-        return {
-            "cost": cost.sum(),
-            "saved": sum_interval(self.baseline - cost, self.groups),
-            "savings": savings_interval(cost, self.baseline, self.groups),
-            "alerts": round(alerts),
-            "f1": 2 * self.weight[alerted & self.y].sum() / (alerts + positives or 1),
-        }
+    def f1(self, action: np.ndarray, rows: slice = slice(None)) -> float:
+        alerted, y, weight = action[rows] > 0, self.y[rows], self.weight[rows]
+        return 2 * weight[alerted & y].sum() / (weight[alerted].sum() + weight[y].sum() or 1)
 
-    def versus(self, action: np.ndarray, rival: np.ndarray, name: str) -> dict[str, Any]:
+    def measures(self, action: np.ndarray) -> Measures:
+        """Alerts are the rows that do not take the first action."""
+        cost = self.cost(action)
+        return Measures(
+            cost=cost.sum(),
+            saved=sum_interval(self.baseline - cost, self.groups),
+            savings=savings_interval(cost, self.baseline, self.groups),
+            alerts=round(self.weight[action > 0].sum()),
+            f1=self.f1(action),
+        )
+
+    def versus(self, action: np.ndarray, rival: np.ndarray, name: str) -> Verdict:
         """What `action` gains over the `rival` decisions, paired row by row."""
         theirs = self.cost(rival)
         gain = sum_interval(theirs - self.cost(action), self.groups)
-        return {"against": name, "cost": theirs.sum(), "gain": gain, "verdict": gain.verdict}
+        return Verdict(against=name, cost=theirs.sum(), gain=gain, verdict=gain.verdict)

@@ -1,14 +1,14 @@
 """What a user should see of a table and its costs before any training."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 
 from csloss.costs.decision import cheapest_range
 from csloss.errors import InputWarning
-from csloss.files import plain_json
+from csloss.evaluation.validation import Validation
 from csloss.preparation.problem import Problem
+from csloss.report.results import CostExample, Preview, StatedCosts
 
 _SHOWN_QUANTILES = (0.0, 0.5, 0.9, 1.0)
 
@@ -16,15 +16,16 @@ _SHOWN_QUANTILES = (0.0, 0.5, 0.9, 1.0)
 class Watcher:
     """Hears of a workflow's progress. This one does nothing; the commands' own prints."""
 
-    def started(self, preview: dict[str, Any], steps: int) -> None:
+    def started(self, preview: Preview, steps: int) -> None:
         """The table is read and priced, and `steps` calls of `advanced` will follow."""
 
     def advanced(self) -> None:
         pass
 
 
-def preview(problem: Problem, title: str) -> dict[str, Any]:
+def preview(validation: Validation, title: str) -> Preview:
     """The first part of a policy's evidence."""
+    problem = validation.problem
     examples, costs = problem.examples, problem.costs
     low, high = cheapest_range(examples.costs)
     notices = [
@@ -45,31 +46,32 @@ def preview(problem: Problem, title: str) -> dict[str, Any]:
         notices.append(
             f"a sample of {len(examples):,} rows, weighted by class, stands for the whole table"
         )
-    found = {
-        "title": title,
-        "rows": problem.n_rows,
-        "target": problem.roles.target,
-        "labels": problem.labels,
-        "positive_share": np.average(examples.y, weights=examples.weight),
-        "columns": problem.uses,
-        "costs": costs.to_dict(),
-        "cost_examples": _cost_examples(problem),
-        "notices": notices,
-    }
-    return plain_json(found)
+    return Preview(
+        title=title,
+        rows=problem.n_rows,
+        target=problem.roles.target,
+        labels=problem.labels,
+        positive_share=float(np.average(examples.y, weights=examples.weight)),
+        columns=problem.uses,
+        costs=StatedCosts(**costs.to_dict()),
+        cost_examples=_cost_examples(problem),
+        notices=[*problem.notices, *notices],
+        validation=validation.description,
+        amount=problem.amount_name,
+    )
 
 
-def _cost_examples(problem: Problem) -> list[dict[str, Any]]:
+def _cost_examples(problem: Problem) -> list[CostExample]:
     """Real rows with the lowest, a middling, a high and the highest cost of a miss."""
     costs, frame = problem.examples.costs, problem.frame
     stake = costs[:, 1, 0] if np.ptp(costs[:, 1, 0]) else costs.sum(axis=(1, 2))
     levels = np.unique(np.quantile(stake, _SHOWN_QUANTILES, method="nearest"))
     return [
-        {
-            "row": str(frame.index[row]),
-            "values": {name: frame[name].iloc[row] for name in problem.costs.columns},
-            "if_negative": costs[row, 0],
-            "if_positive": costs[row, 1],
-        }
+        CostExample(
+            row=str(frame.index[row]),
+            values={name: frame[name].iloc[row] for name in problem.costs.columns},
+            if_negative=costs[row, 0].tolist(),
+            if_positive=costs[row, 1].tolist(),
+        )
         for row in (int((stake == level).argmax()) for level in levels)
     ]

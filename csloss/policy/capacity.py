@@ -6,7 +6,7 @@ import numpy as np
 
 from csloss.costs.capacity import Limit, Shortlist, apply_cutoffs
 from csloss.policy.scoring import Scored, Scorer
-from csloss.preparation.encoding import day_numbers
+from csloss.preparation.values import day_numbers
 
 
 def within_capacity(

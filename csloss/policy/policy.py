@@ -1,6 +1,5 @@
 """A model with its columns, encoding and cost formulas: all that a decision needs."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -11,32 +10,36 @@ import numpy as np
 import pandas as pd
 
 from csloss.costs.capacity import NEEDS_DATES, Capacity, Limit, apply_cutoffs, require_a_free_action
-from csloss.costs.decision import expected_cost, sigmoid
 from csloss.costs.table import Cost, CostTable
 from csloss.errors import InputError
 from csloss.files import PathLike, numbered_folder
 from csloss.names import find_name, match_name
+from csloss.plain import from_plain, to_plain
 from csloss.policy import storage
 from csloss.policy.capacity import within_capacity
+from csloss.policy.learned_rows import LearnedRows
 from csloss.policy.model import Model
-from csloss.policy.reasons import CANDIDATES, reasons
-from csloss.policy.scoring import Scored, Scorer, action_values
+from csloss.policy.reasons import reasons
+from csloss.policy.reference import Reference
+from csloss.policy.rules import saved_rule
+from csloss.policy.scoring import Scored, Scorer
 from csloss.policy.unfamiliar import UnfamiliarRows
 from csloss.preparation.encoding import Encoder
-from csloss.report import text
+from csloss.report.results import Evidence
 from csloss.tables import Kind, ReadOptions
 from csloss.tables.user_table import UserTable
 
 Table: TypeAlias = pd.DataFrame | PathLike
 _ROLES = ("target", "id", "time", "weight", "group")
-_SAVED = (*_ROLES, "labels", "cutoffs", "typical", "reference", "evidence")
+_SAVED = (*_ROLES, "labels", "cutoffs", "typical", "explained_by", "table_columns", "evidence")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Policy:
     """Decides rows by their least expected cost. `csloss.train` and `csloss.load` give one.
 
-    `evidence` holds the held-out estimate and the report's figures, as plain values.
+    `evidence` holds the held-out estimate and the report's figures, as plain values. No decision
+    depends on it.
     """
 
     scorer: Scorer
@@ -48,7 +51,10 @@ class Policy:
     labels: dict[str, str]
     cutoffs: dict[str, float | None]  # The gain that an action must beat; None once costs change.
     typical: list[float]  # An ordinary encoded row, which reasons compare with.
-    reference: dict[str, Any]  # The training rows' distributions, for monitoring.
+    explained_by: list[str]  # The columns that reasons try.
+    table_columns: list[str]  # All of the training table's, which new costs may name.
+    reference: Reference
+    learned_rows: LearnedRows | None
     evidence: dict[str, Any]
 
     @property
@@ -90,7 +96,7 @@ class Policy:
         names = source.names()
         id = find_name(id, names) if id else self.id and match_name(self.id, names)
         extra = {id: source.kind_to_copy(id)} if id else {}
-        unfamiliar = UnfamiliarRows(self.scorer.encoder, self.reference["columns"])
+        unfamiliar = UnfamiliarRows(self.scorer.encoder, self.reference.columns)
         for scored, expected, action in self.decided(source, capacity, time, extra):
             unfamiliar.add(scored.frame, scored.x)
             columns = self._columns(scored, expected, action, reasons)
@@ -100,17 +106,13 @@ class Policy:
 
     def decide_one(self, row: Mapping[str, Any], reason: bool = False) -> dict[str, Any]:
         """One row's decision, with `decide`'s keys. `unseen` lists any new categories' columns."""
-        logit, costs, unseen = self.scorer.one(row)
-        if self.scorer.cost_trained:
-            values = action_values(np.array([logit]), np.array(costs).T[None], True)[0].tolist()
-            result: dict[str, Any] = {"score": logit}
-        else:
-            proba = 1 / (1 + math.exp(min(-logit, 700)))
-            values = [expected_cost(proba, *pair) for pair in costs]
-            result = {"proba": proba} | dict(zip(self._cost_columns, values, strict=True))
+        scorer = self.scorer
+        x, costs, unseen = scorer.preparer.one(row)
+        values, outputs = scorer.rule.of_one(scorer.model.logit_of_one(x, costs), costs)
         if self.cutoffs:
             values = apply_cutoffs(np.array([values]), self._cutoffs([]))[0].tolist()
-        result = {"action": self.actions[values.index(min(values))], **result}
+        result: dict[str, Any] = {"action": self.actions[values.index(min(values))]}
+        result.update(zip(self._output_names, outputs, strict=True))
         if reason:
             why = self._reason_of_one(row) if result["action"] != self.actions[0] else None
             result["reason"] = why
@@ -125,7 +127,7 @@ class Policy:
     ) -> Iterator[tuple[Scored, np.ndarray, np.ndarray]]:
         """The arrays behind `decide_batches`: scored rows, expected costs and actions."""
         if capacity:
-            self._require_probability("a capacity")
+            self.scorer.rule.require_probability("a capacity")
         limits = Limit.parse_all(capacity, self.actions)
         if any(limit.unit == "day" for limit in limits):
             time = time or self.time
@@ -147,8 +149,8 @@ class Policy:
 
     def with_costs(self, /, **changes: Cost) -> Self:
         """The same model under new parameters, or with two actions a new `cost_fn` and so on."""
-        self._require_probability("new costs")
-        known = (name for name in self.evidence["columns"] if name != self.target)
+        self.scorer.rule.require_probability("new costs")
+        known = (name for name in self.table_columns if name != self.target)
         numbers = [name for name in known if self.scorer.kinds.get(name, "number") == "number"]
         costs = self.scorer.costs.changed(changes, numbers)
         note = ", ".join(f"{name} = {value}" for name, value in changes.items())
@@ -167,38 +169,42 @@ class Policy:
         folder = numbered_folder(storage.RUNS) if folder is None else Path(folder).expanduser()
         storage.check_folder(folder, overwrite)
         content = {
-            "cost_trained": self.scorer.cost_trained,
+            "rule": self.scorer.rule.name,
+            "fixed_costs": self.scorer.rule.fixed,
             "costs": self.scorer.costs.to_dict(),
-            "encoder": self.scorer.encoder.to_dict(),
-            **{name: getattr(self, name) for name in _SAVED},
+            "encoder": self.scorer.encoder,
+            **{name: getattr(self, name) for name in (*_SAVED, "reference", "learned_rows")},
         }
-        storage.write(folder, content, self.scorer.model.graph, page(self.evidence))
+        storage.write(folder, to_plain(content), self.scorer.model.graph, page(self._results))
         return folder
 
     def __repr__(self) -> str:
-        return text.summary(self.evidence)
+        from csloss.report.text import summary
+
+        return summary(self._results)
 
     def _repr_html_(self) -> str:
         from csloss.report.page import summary
 
-        return summary(self.evidence)
+        return summary(self._results)
+
+    @property
+    def _results(self) -> Evidence:
+        return from_plain(Evidence, self.evidence)
 
     @cached_property
-    def _cost_columns(self) -> list[str]:
-        return [f"expected_cost_{action}" for action in self.actions]
+    def _output_names(self) -> list[str]:
+        return self.scorer.rule.output_names(self.actions)
 
     def _columns(
         self, scored: Scored, expected: np.ndarray, action: np.ndarray, explained: bool
     ) -> dict[str, Any]:
         columns = {"action": pd.array(self.actions, dtype="str").take(action)}
-        if self.scorer.cost_trained:
-            columns["score"] = scored.logits
-        else:
-            columns["proba"] = sigmoid(scored.logits)
-            columns |= dict(zip(self._cost_columns, expected.T, strict=True))
+        columns.update(
+            zip(self._output_names, self.scorer.rule.outputs(scored.logits, expected), strict=True)
+        )
         if explained:
-            candidates = list(self.evidence["importance"])[:CANDIDATES]
-            why = reasons(self.scorer, scored, action, self.typical, candidates)
+            why = reasons(self.scorer, scored, action, self.typical, self.explained_by)
             columns["reason"] = pd.array(why, dtype="str")
         return columns
 
@@ -221,24 +227,18 @@ class Policy:
         require_a_free_action(limited | cutoffs.keys(), len(self.actions))
         return cutoffs
 
-    def _require_probability(self, wish: str) -> None:
-        if self.scorer.cost_trained:
-            raise needs_probability(wish)
-
-
-def needs_probability(wish: str) -> InputError:
-    return InputError(
-        f"a cost-trained model has no probability, so it cannot take {wish}; "
-        "train without --loss, or with --loss bce"
-    )
-
 
 def load(folder: PathLike) -> Policy:
     """Open a saved policy. It runs no code from the folder, and imports no training library."""
     content, graph = storage.read(folder)
     try:
-        encoder, costs = Encoder(**content["encoder"]), CostTable(**content["costs"])
-        scorer = Scorer(encoder, Model(graph), costs, content["cost_trained"])
-        return Policy(scorer, **{name: content[name] for name in _SAVED})
+        encoder, costs = from_plain(Encoder, content["encoder"]), CostTable(**content["costs"])
+        rule, sketch = saved_rule(content["rule"], content["fixed_costs"]), content["learned_rows"]
+        return Policy(
+            scorer=Scorer(encoder, Model(graph), costs, rule),
+            reference=from_plain(Reference, content["reference"]),
+            learned_rows=sketch and from_plain(LearnedRows, sketch),
+            **{name: content[name] for name in _SAVED},
+        )
     except Exception as error:  # ONNX Runtime's errors share no narrower class.
         raise storage.damaged(folder, str(error).partition("\n")[0]) from error

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from csloss.costs.decision import sigmoid
 from csloss.policy.scoring import Scored, Scorer
 
 CANDIDATES = 20  # Each costs one more scoring of the rows.
@@ -45,32 +44,11 @@ def reasons(
     leading = np.argsort(-falls, axis=1, kind="stable")[:, :_NAMED]
     leading[np.take_along_axis(falls, leading, axis=1) < _NOTICEABLE] = -1
     values = [some.frame[name].tolist() for name in columns]
-    for at, (row, text) in enumerate(zip(rows, _sums(scorer, some, action[rows]), strict=True)):
+    sums = scorer.rule.arithmetic(some.logits, some.costs, action[rows], scorer.costs.actions)
+    for at, (row, text) in enumerate(zip(rows, sums, strict=True)):
         named = [f"{columns[j]} = {_shown(values[j][at])}" for j in leading[at].tolist() if j >= 0]
         texts[row] = f"{text}; raised by {', '.join(named)}" if named else text
     return texts
-
-
-def _sums(scorer: Scorer, scored: Scored, action: np.ndarray) -> list[str]:
-    names = scorer.costs.actions
-    if scorer.cost_trained:
-        return [
-            f"score {score:.2f}, where a miss costs {miss:,.2f} and a false alarm {alarm:,.2f}"
-            for score, ((_, alarm), (miss, _)) in zip(
-                scored.logits.tolist(), scored.costs.tolist(), strict=True
-            )
-        ]
-    rows = (100 * sigmoid(scored.logits), scorer.expected(scored), action)
-    return [
-        f"at {risk:.3g}% risk, {names[0]} is expected to cost {costs[0]:,.2f} "
-        f"and {names[taken]} {costs[taken]:,.2f}"
-        + (
-            f" ({names[costs.index(min(costs))]} is at capacity)"
-            if min(costs) < costs[taken]
-            else ""
-        )
-        for risk, costs, taken in zip(*(part.tolist() for part in rows), strict=True)
-    ]
 
 
 def _shown(value: Any) -> str:

@@ -14,9 +14,10 @@ from typing import Any
 
 from csloss import __version__
 from csloss.errors import InputError
-from csloss.files import PathLike, check_output, is_draft, locked, plain_json, scratch_for, sync
+from csloss.files import PathLike, check_output, is_draft, locked, scratch_for, sync
+from csloss.policy import format_1
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, REPORT = "policy.json", "report.html"
 RUNS = Path("runs")
 _MODEL_FILE = re.compile(r"model-[0-9a-f]{16}\.onnx")
@@ -40,7 +41,7 @@ def write(
     folder: PathLike, content: dict[str, Any], graph: bytes, page: str, overwrite: bool = True
 ) -> None:
     folder = Path(folder)
-    content = plain_json(content | {"model_sha256": _checksum(graph)})
+    content = content | {"model_sha256": _checksum(graph)}
     manifest = {
         "format": FORMAT,
         "saved": {"csloss": __version__, "at": datetime.now(UTC).isoformat(timespec="seconds")},
@@ -75,7 +76,7 @@ def write(
 
 
 def read(folder: PathLike) -> tuple[dict[str, Any], bytes]:
-    """The content and the ONNX graph, both as they were saved."""
+    """The content and the ONNX graph, in the present format."""
     folder = Path(folder).expanduser()
     folder = folder.parent if folder.name == MANIFEST else folder
     with locked(folder, shared=True):
@@ -104,7 +105,7 @@ def _read(folder: Path) -> tuple[dict[str, Any], bytes]:
         raise damaged(folder, f"{MANIFEST} cannot be read") from None
     if _checksum(graph) != content["model_sha256"]:
         raise damaged(folder, f"{_model_file(content)} was changed after saving")
-    return content, graph
+    return format_1.migrated(content) if manifest["format"] == 1 else content, graph
 
 
 def damaged(folder: PathLike, fault: str) -> InputError:

@@ -2,12 +2,12 @@
 
 import warnings
 from collections import Counter
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from csloss.errors import InputWarning
+from csloss.policy.reference import Distribution
 from csloss.preparation.encoding import Encoder, warn_of_unseen
 
 # A few such rows are ordinary. Many mean a broken feed, or another unit.
@@ -18,9 +18,10 @@ _CHECKED_ROWS = 500
 class UnfamiliarRows:
     """`watched` is the `columns` of a policy's reference."""
 
-    def __init__(self, encoder: Encoder, watched: dict[str, Any]) -> None:
+    def __init__(self, encoder: Encoder, watched: dict[str, Distribution]) -> None:
         self._encoder, self._unseen = encoder, Counter[str]()
-        self._numbers = {name: entry for name, entry in watched.items() if entry.get("range")}
+        self._numbers = {name: entry.range for name, entry in watched.items() if entry.range}
+        self._watched = watched
         self._rows, self._empty, self._outside = 0, Counter[str](), Counter[str]()
 
     def add(self, frame: pd.DataFrame, x: np.ndarray) -> None:
@@ -32,7 +33,7 @@ class UnfamiliarRows:
         names, some = features + costs, slice(None, None, len(frame) // _CHECKED_ROWS + 1)
         encoded = x[some, [spans[name].start for name in features]]
         values = np.column_stack([encoded, *(frame[name].to_numpy()[some] for name in costs)])
-        low, high = np.reshape([self._numbers[name]["range"] for name in names], (-1, 2)).T
+        low, high = np.reshape([self._numbers[name] for name in names], (-1, 2)).T
         slack = 1e-6 * (abs(high) + abs(low))  # For the digits that float32 drops.
         outside = (values < low - slack) | (values > high + slack)
         self._rows += len(values)
@@ -41,8 +42,8 @@ class UnfamiliarRows:
 
     def warn(self) -> None:
         warn_of_unseen(self._unseen)
-        for name, entry in self._numbers.items() if self._rows >= _FEWEST_ROWS else ():
-            (low, high), empty_before = entry["range"], entry["shares"][-1]
+        for name, (low, high) in self._numbers.items() if self._rows >= _FEWEST_ROWS else ():
+            empty_before = 1 - self._watched[name].filled
             if (empty := self._empty[name] / self._rows) > 2 * empty_before + _MANY:
                 _say(f"`{name}` is empty in {empty:.0%} of rows; in training, {empty_before:.0%}")
             if (outside := self._outside[name] / self._rows) > _MANY:

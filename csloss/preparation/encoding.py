@@ -2,8 +2,8 @@
 
 import warnings
 import zlib
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,50 +11,25 @@ import numpy as np
 import pandas as pd
 
 from csloss.costs.labels import NEGATIVE_WORDS, POSITIVE_WORDS, are_yes_or_no
-from csloss.errors import InputError, InputWarning
+from csloss.errors import InputWarning
 from csloss.names import label_key, name_key
+from csloss.preparation.dates import Calendar
+from csloss.preparation.values import DAY, MISSING_LEVEL, level_codes, seconds_of
 from csloss.tables import Kind, kind_of
 
 MAX_LEVELS = 64
 _MAX_REMEMBERED_LEVELS = 20_000
 _RARE, _UNSEEN = -1, -2
-MISSING_LEVEL = ""
-_DAY = 86_400
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
-
-def date_parts(seconds: Any) -> tuple[Any, ...]:
-    """Days since 1970, hour, weekday and day of the year, of one time or an array of them."""
-    days = seconds / _DAY
-    return days, seconds % _DAY / 3_600, (seconds // _DAY + 3) % 7, days % 365.2425
-
-
-N_DATE_PARTS = len(date_parts(0))
-
-
-def seconds_of(dates: pd.Series) -> np.ndarray:
-    """Whole seconds since 1970, NaN where missing."""
-    stamps = dates.to_numpy().astype("datetime64[s]")
-    return np.where(np.isnat(stamps), np.nan, stamps.astype(np.int64))
-
-
-def require_times(column: pd.Series) -> None:
-    if (missing := column.isna().to_numpy()).any():
-        raise InputError(f"the time `{column.name}` is missing in row {column.index[missing][0]}")
-
-
-def day_numbers(dates: pd.Series) -> np.ndarray:
-    """Days since 1970, of a column in which none may be missing."""
-    require_times(dates)
-    return dates.to_numpy().astype("datetime64[D]").astype(np.int64)
-
-
-def level_codes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each row's position in a list of levels, in which spellings of one label are one level."""
-    codes, spellings = pd.factorize(column)
-    keys = [*map(label_key, spellings.tolist()), MISSING_LEVEL]
-    merged, levels = pd.factorize(np.array(keys, dtype=object))
-    return merged[codes], levels.tolist()
+# Each from a date and the event date, as seconds: one of each, or arrays of them.
+_DATE_PARTS: dict[str, Callable[[Any, Any], Any]] = {
+    "day": lambda seconds, _: seconds / DAY,
+    "age": lambda seconds, event: (event - seconds) / DAY,
+    "hour": lambda seconds, _: seconds % DAY / 3_600,
+    "weekday": lambda seconds, _: (seconds // DAY + 3) % 7,
+    "season": lambda seconds, _: seconds / DAY % 365.2425,
+}
 
 
 @dataclass(frozen=True)
@@ -66,24 +41,25 @@ class Encoder:
     """
 
     numbers: list[str]
-    dates: list[str]
+    calendar: Calendar
     levels: dict[str, list[str]]
     rare: dict[str, list[int] | None] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, y: np.ndarray) -> Self:
+    def fit(cls, frame: pd.DataFrame, y: np.ndarray, calendar: Calendar) -> Self:
         # By name, so that the order of a file's columns changes no result.
         kinds = {name: kind_of(frame[name]) for name in sorted(frame.columns, key=name_key)}
         ranked = {name: _ranked_levels(frame[name], y) for name in kinds if kinds[name] == "text"}
         return cls(
             [name for name, kind in kinds.items() if kind == "number"],
-            [name for name, kind in kinds.items() if kind == "date"],
+            Calendar({n: calendar.parts[n] for n in kinds if kinds[n] == "date"}, calendar.event),
             {name: levels[:MAX_LEVELS] for name, levels in ranked.items()},
             {name: _remembered(levels[MAX_LEVELS:]) for name, levels in ranked.items()},
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    @property
+    def dates(self) -> dict[str, list[str]]:
+        return self.calendar.parts
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
@@ -94,7 +70,7 @@ class Encoder:
     @cached_property
     def spans(self) -> dict[str, slice]:
         """Where each column lies in the result."""
-        widths = [1] * len(self.numbers) + [N_DATE_PARTS] * len(self.dates)
+        widths = [1] * len(self.numbers) + [len(parts) for parts in self.dates.values()]
         widths += [len(levels) for levels in self.levels.values()]
         edges = np.cumsum([0, *widths]).tolist()
         return {name: slice(*edges[i : i + 2]) for i, name in enumerate(self.kinds)}
@@ -115,8 +91,9 @@ class Encoder:
         x = np.zeros((len(frame), self.width), dtype=np.float32)
         with np.errstate(over="ignore", invalid="ignore"):
             x[:, : len(self.numbers)] = frame[self.numbers].to_numpy(np.float32)
-            for name in self.dates:
-                x[:, self.spans[name]] = np.column_stack(date_parts(seconds_of(frame[name])))
+            seconds = {name: seconds_of(frame[name]) for name in self.dates}
+            for place, part in enumerate(self._date_parts(seconds), len(self.numbers)):
+                x[:, place] = part
         for name in self.levels:
             ranks = self.ranks(name, frame[name])
             rows = np.flatnonzero(ranks >= 0)
@@ -125,10 +102,9 @@ class Encoder:
 
     def one(self, numbers: list[float], others: Mapping[str, Any]) -> tuple[np.ndarray, list[str]]:
         """`(1, width)` for one typed row, and its columns with a level that training lacked."""
-        x, unseen = [*numbers], []
-        for name in self.dates:
-            stamp = others[name]
-            x += date_parts(np.nan if stamp is pd.NaT else stamp.timestamp() // 1)
+        stamps = ((name, others[name]) for name in self.dates)
+        seconds = {name: np.nan if at is pd.NaT else at.timestamp() // 1 for name, at in stamps}
+        x, unseen = [*numbers, *self._date_parts(seconds)], []
         x += [0.0] * (self.width - len(x))
         for name, ranks in self._ranks.items():
             text = others[name]
@@ -159,6 +135,11 @@ class Encoder:
         """By category, the rows whose level training did not have."""
         counts = {name: (self.ranks(name, frame[name]) == _UNSEEN).sum() for name in self.levels}
         return {name: int(count) for name, count in counts.items() if count}
+
+    def _date_parts(self, seconds: Mapping[str, Any]) -> list[Any]:
+        event = seconds.get(self.calendar.event or "", np.nan)
+        dates = self.dates.items()
+        return [_DATE_PARTS[part](seconds[name], event) for name, parts in dates for part in parts]
 
     def _rank(self, name: str, level: str) -> int:
         if level in self._ranks[name]:

@@ -2,66 +2,65 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from csloss.costs import cells
+from csloss.costs.fixed import FixedCosts
+from csloss.preparation.sampling import SampleSize, thinned
 
-class SampleSize(NamedTuple):
-    """How many rows of a class a sample keeps: `ratio` for each of the other, within bounds."""
-
-    least: int
-    ratio: int
-    most: int
-
-
-# More rows of the common class than this add time and no savings.
-FOR_FITTING = SampleSize(least=40_000, ratio=15, most=250_000)
-FOR_VALIDATING = SampleSize(least=8_000, ratio=15, most=40_000)
+_BY_ROW = ("y", "costs", "weight", "case", "time")
 
 
 @dataclass(frozen=True)
 class Examples:
     """`x` is a DataFrame or `(N, D)`, `y` bool `(N,)`, `costs` `(N, 2, A)`, `weight` `(N,)`.
 
-    A row's weight is how many rows of the population it stands for.
+    A row's weight is how many rows of the population it stands for. Rows with one `case` code
+    repeat each other, and no split may part them. `time` is NaN where a row has none.
+    `fixed` is of the whole table, whichever of its rows these are.
     """
 
     x: Any
     y: np.ndarray
     costs: np.ndarray
     weight: np.ndarray
+    fixed: FixedCosts | None = None
+    case: np.ndarray | None = None
+    time: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: np.ndarray) -> Self:
-        x = self.x.take(rows, axis=0)
-        return replace(self, x=x, y=self.y[rows], costs=self.costs[rows], weight=self.weight[rows])
+        taken: dict[str, Any] = {name: values[rows] for name, values in self._arrays().items()}
+        return replace(self, x=self.x.take(rows, axis=0), **taken)
 
     def joined(self, other: Self | None) -> Self:
         """With the rows of `other`, if any. Both hold DataFrames."""
         if other is None or other is self:
             return self
-        pairs = ((self.y, other.y), (self.costs, other.costs), (self.weight, other.weight))
-        return type(self)(pd.concat([self.x, other.x]), *map(np.concatenate, pairs))
+        both: dict[str, Any] = {
+            name: np.concatenate([own, getattr(other, name)])
+            for name, own in self._arrays().items()
+        }
+        return replace(self, x=pd.concat([self.x, other.x]), **both)
 
     def mapped(self, transform: Callable[[Any], np.ndarray]) -> Self:
         return replace(self, x=transform(self.x))
 
-    def sample(self, rows: np.ndarray, budget: SampleSize | None, rng: np.random.Generator) -> Self:
-        """Those `rows`, each class thinned at random to the budget and weighted up to match."""
-        if budget is None:
+    def sample(
+        self, size: SampleSize | None, rng: np.random.Generator, rows: np.ndarray | None = None
+    ) -> Self:
+        """These `rows`, or all, each class thinned at random and weighted up to match."""
+        rows = np.arange(len(self)) if rows is None else rows
+        if size is None:
             return self.take(rows)
-        classes = [rows[~self.y[rows]], rows[self.y[rows]]]
-        kept = []
-        for own, other in zip(classes, reversed(classes), strict=True):
-            room = np.clip(budget.ratio * len(other), budget.least, budget.most)
-            kept.append(own if len(own) <= room else rng.choice(own, room, replace=False))
-        boost = np.array([len(own) / max(len(k), 1) for own, k in zip(classes, kept, strict=True)])
-        sample = self.take(np.sort(np.concatenate(kept)))
-        return replace(sample, weight=sample.weight * boost[sample.y.astype(np.intp)])
+        kept, stands_for = thinned(self.y[rows], size, rng)
+        sample = self.take(rows[kept])
+        return replace(sample, weight=sample.weight * stands_for)
 
     def levelled(self) -> tuple[np.ndarray | None, float]:
         """Weights with mean one in each class, and what to add to the logit of a model so fitted.
@@ -71,3 +70,13 @@ class Examples:
         means = np.array([self.weight[~self.y].mean(), self.weight[self.y].mean()])
         weight = self.weight / means[self.y.astype(np.intp)]
         return None if np.allclose(weight, 1) else weight, float(np.log(means[1] / means[0]))
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {name: values for name in _BY_ROW if (values := getattr(self, name)) is not None}
+
+
+def row_weights(frame: pd.DataFrame, name: str | None) -> np.ndarray:
+    """The weight column if these rows have it; else each row stands for itself."""
+    if name not in frame:
+        return np.ones(len(frame))
+    return cells.checked_weights(f"the weight `{name}`", frame[name], len(frame), frame.index)

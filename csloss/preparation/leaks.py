@@ -1,46 +1,108 @@
-"""Refusing values that were written down after the outcome, and so give away the label."""
+"""Refusing values that were written down after the outcome, and so give away the label.
+
+Such a column alone picks out most of the rarer class on held-out rows, with almost none of the
+other. A good score does that too, but it also has a grey zone, which a leak lacks.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from csloss.errors import InputError
+from csloss.preparation.sampling import SampleSize, rarer_class, thinned
+from csloss.preparation.splits import Fold, random_folds
 
-_FEWEST_ROWS = 10
-_NEARLY_ALL = 0.9
+_FEWEST_ROWS = 8
+_SURE, _GREY = 0.8, 0.1  # A bin's risk; the second is counted from the base rate up.
+_MOST, _ALMOST_NONE, _NARROW = 0.5, 0.07, 0.1
+_MOST_RANGES = 20
+_HEAD = 500
+_FOR_SCREENING = SampleSize(1_000, 20, 5_000)
 
 
-def refuse_leak(name: str, values: np.ndarray, y: np.ndarray) -> None:
-    """`values` are numbers or category codes, NaN or 0 where not set; `y` is bool."""
-    values, y = np.asarray(values), np.asarray(y, dtype=bool)
-    if _cleared_by_first_rows(values, y) or min(y.sum(), (~y).sum()) < _FEWEST_ROWS:
+def refuse_leaks(
+    columns: Mapping[str, np.ndarray],
+    y: np.ndarray,
+    way_on: str,
+    unordered: Collection[str] = (),
+    folds: Sequence[Fold] = (),
+    weight: np.ndarray | None = None,
+) -> None:
+    """`columns` holds numbers, NaN where missing, by what the message should call them.
+
+    Those that are `unordered` are judged by their common values alone, and not by ranges.
+    """
+    rng, weight = np.random.default_rng(0), np.ones(len(y)) if weight is None else weight
+    rare = rarer_class(y, weight)
+    if not columns or rare.sum() < _FEWEST_ROWS:
         return
-    # A model can tell empty from zero, so each way of being unset is tried.
-    for view in (np.nan_to_num(values), 1.0 - np.isnan(values)):
-        positives, negatives = view[y], view[~y]
-        if np.ptp(negatives) == 0 and np.mean(positives != negatives[0]) >= _NEARLY_ALL:
-            pattern = (
-                "is empty, zero or the same for every negative, and set for nearly every positive"
-            )
-            raise _leak(name, pattern)
-        if not positives.any() and negatives.all():
-            raise _leak(name, "is empty or zero for every positive, and set for every negative")
+    folds = folds or random_folds(y, 2, rng)
+    few = Fold(*(side[thinned(rare[side], _FOR_SCREENING, rng)[0]] for side in folds[-1]))
+
+    def gives_away(values: np.ndarray, by_range: bool) -> bool:
+        picked, wrong, _, total = _tally(values, rare, weight, few, by_range)
+        if picked < _MOST / 2 * total or wrong > picked / 4:
+            return False
+        tallies = [_tally(values, rare, weight, fold, by_range) for fold in folds]
+        # The last fold alone too, as a log may have recorded the outcome only of late.
+        return _is_leak(*np.sum(tallies, axis=0)) or _is_leak(*tallies[-1])
+
+    leaks = [
+        name
+        for name, values in columns.items()
+        if gives_away(values, False) or (name not in unordered and gives_away(values, True))
+    ]
+    if leaks:
+        *others, last = leaks
+        subject = f"{', '.join(others)} and {last} give" if others else f"{last} gives"
+        raise InputError(
+            f"{subject} away the label: {'each' if others else 'it'} alone picks out most rows of "
+            "one class, with almost none of the other. Features and costs must be known before the "
+            f"decision. {way_on}"
+        )
 
 
-def refuse_telling_levels(name: str, codes: np.ndarray, y: np.ndarray) -> None:
-    """For a category with few levels, such as a status of `chargeback` or `settled`."""
-    negatives, positives = (np.bincount(codes[rows], minlength=codes.max() + 1) for rows in (~y, y))
-    telling = positives[(negatives == 0) & (positives >= _FEWEST_ROWS)].sum()
-    if telling >= _NEARLY_ALL * y.sum():
-        raise _leak(name, "has values on nearly every positive that no negative has")
+def whether_set(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """0 for the usual value of the commoner class, 1 for any other, and NaN where missing."""
+    usual = pd.Series(values[:_HEAD][y[:_HEAD] == (y.mean() > 0.5)]).mode()
+    return np.where(np.isnan(values), np.nan, ~np.isin(values, usual[:1]))
 
 
-def _leak(name: str, pattern: str) -> InputError:
-    return InputError(
-        f"{name} gives away the label: it {pattern}. Features and costs must be known before "
-        "the decision, so exclude it, and price with what was at stake"
+def _is_leak(picked: float, wrong: float, grey: float, total: float) -> bool:
+    most = picked > _MOST * total and picked >= _FEWEST_ROWS
+    return most and wrong <= _ALMOST_NONE * picked + 1 and grey <= _NARROW * picked
+
+
+def _tally(
+    values: np.ndarray, rare: np.ndarray, weight: np.ndarray, fold: Fold, by_range: bool
+) -> tuple[float, ...]:
+    """Of the tested rows: the rare ones picked, the others picked, the rare in grey, all rare."""
+    learned, tested = _bins(values[fold.train], values[fold.test], rare[fold.train], by_range)
+    size = max(learned.max(initial=0), tested.max(initial=0)) + 1
+    known, weights = weight[fold.train], weight[fold.test]
+    rare_weight, all_weight = (
+        np.bincount(learned, w, size) for w in (known * rare[fold.train], known)
     )
+    risk = (rare_weight / np.maximum(all_weight, 1e-9))[tested]
+    base, is_rare = rare_weight.sum() / max(all_weight.sum(), 1e-9), rare[fold.test]
+    sure, grey = risk >= _SURE, (risk < _SURE) & (risk > base + _GREY * (1 - base))
+    groups = (sure & is_rare, sure & ~is_rare, grey & is_rare, is_rare)
+    return tuple(float(weights[rows].sum()) for rows in groups)
 
 
-def _cleared_by_first_rows(values: np.ndarray, y: np.ndarray) -> bool:
-    """Most columns vary among the first negatives and are set for the first positive."""
-    negatives = np.nan_to_num(values[:256][~y[:256]])
-    return negatives.size > 0 and np.ptp(negatives) > 0 and bool(np.nan_to_num(values[y.argmax()]))
+def _bins(
+    learned: np.ndarray, tested: np.ndarray, rare: np.ndarray, by_range: bool
+) -> Iterator[np.ndarray]:
+    """Ranges that each hold as many rare rows, or else each common value and all the rest."""
+    if by_range:
+        known = learned[rare & ~np.isnan(learned)].astype(np.float64)
+        shares = np.linspace(0, 1, np.clip(len(known) // 5, 1, _MOST_RANGES) + 1)
+        edges = np.quantile(known, shares, method="nearest") if len(known) else np.zeros(1)
+        edges[0] = np.nextafter(edges[0], -np.inf)
+        return (np.where(np.isnan(v), 0, 1 + np.searchsorted(edges, v)) for v in (learned, tested))
+    codes = pd.factorize(np.concatenate([learned, tested]), use_na_sentinel=False)[0]
+    sides = np.split(codes, [len(learned)])
+    before, after = (np.bincount(side, minlength=codes.max() + 1) for side in sides)
+    common = (before >= 3) & (after > 0)
+    return (np.where(common[side], side + 1, 0) for side in sides)

@@ -1,107 +1,103 @@
-"""From a user's table and the roles of its columns to checked, priced examples."""
+"""From a sample of a user's table to checked, priced examples that are ready to learn from."""
 
-from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from csloss.costs import cells
-from csloss.costs.labels import are_positive
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
-from csloss.names import find_name, label_key, match_name
+from csloss.names import label_key, quoted
+from csloss.preparation.dates import event_date, is_date_in_digits
 from csloss.preparation.examples import Examples
-from csloss.preparation.features import IDENTIFIER, survey
-from csloss.preparation.leaks import refuse_leak
-from csloss.preparation.sampling import bounded_sample
-from csloss.tables import Kind
+from csloss.preparation.features import IDENTIFIER, Features
+from csloss.preparation.labels import POSITIVE, UNKNOWN, unknown_in_words
+from csloss.preparation.roles import Roles
+from csloss.preparation.screening import Screening
+from csloss.preparation.splits import Separation, fewest_of_a_class
+from csloss.preparation.table_sample import TableSample, read_sample
+from csloss.preparation.timeline import Timeline
+from csloss.preparation.values import require_times
 from csloss.tables.user_table import UserTable
 
 FEWEST_OF_A_CLASS = 10
-_ROLES = ("target", "id", "weight", "group", "incumbent", "time")
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The columns that are not plain features. Only `time` is a feature too."""
-
-    target: str
-    positive: Any = None
-    id: str | None = None
-    exclude: Sequence[str] = ()
-    weight: str | None = None
-    time: str | None = None
-    group: str | None = None
-    incumbent: str | None = None
-    include: Sequence[str] = ()
-
-    def spelled_as(self, names: list[str]) -> Self:
-        """With each name as the table spells it."""
-        named = {role: getattr(self, role) for role in _ROLES if getattr(self, role) is not None}
-        found = {role: find_name(str(name), names) for role, name in named.items()}
-        for role, name in found.items():
-            if role != "target" and name == found["target"]:
-                raise InputError(f"`{name}` is the target, so it cannot be --{role} too")
-        exclude, include = (_listed(given, names) for given in (self.exclude, self.include))
-        if clash := set(include) & {*exclude, found["target"]}:
-            raise InputError(
-                f"`{clash.pop()}` is the target or is excluded, so it cannot be included"
-            )
-        return replace(self, exclude=exclude, include=include, **found)
-
-    def set_aside(self) -> dict[str, str]:
-        """Each column that is no feature, with the reason."""
-        aside = dict.fromkeys(self.exclude, "left out: excluded")
-        named = {getattr(self, role): role for role in reversed(_ROLES) if role != "time"}
-        roles = {name: f"the {role}" for name, role in named.items() if name is not None}
-        return aside | {name: role for name, role in roles.items() if name not in self.include}
-
-
-def _listed(given: Sequence[str] | None, names: list[str]) -> list[str]:
-    """Names, one to an entry or with commas between them."""
-    entries = map(str, [given] if isinstance(given, str) else () if given is None else given)
-    split = ([entry] if match_name(entry, names) else entry.split(",") for entry in entries)
-    return [find_name(name, names) for entry in split for name in entry]
-
-
-class Labels:
-    """Reads a target column batch by batch, and holds it to two classes throughout."""
-
-    def __init__(self, target: str, positive: Any) -> None:
-        self.target, self.positive = target, positive
-        self.seen: dict[str, Any] = {}
-
-    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        codes, found = pd.factorize(frame[self.target])
-        if (codes < 0).any():
-            raise InputError(
-                f"the target `{self.target}` is missing in row {frame.index[codes.argmin()]}; "
-                "remove the rows whose outcome is not known yet"
-            )
-        keys = [label_key(label) for label in found[:100]]
-        self.seen |= dict(zip(keys, found, strict=False))
-        try:
-            flags = are_positive(self.seen, self.positive, "--positive (positive= in Python)")
-        except InputError as error:
-            # One label alone may be all that a first batch holds; the next can name both.
-            if len(self.seen) > 1:
-                raise InputError(f"the target `{self.target}`: {error}") from None
-            flags = np.zeros(1, dtype=bool)
-        return np.isin([label_key(label) for label in found], np.array([*self.seen])[flags])[codes]
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A table that is ready to learn from. `frame` also holds the columns that are no features."""
+    """`frame` holds every column of the examples' rows, and `numbers` their places in the table.
+
+    They stand for `n_rows` rows. `notices` say which others were left out, and how far
+    the split can be trusted.
+    """
 
     frame: pd.DataFrame
+    numbers: np.ndarray
     examples: Examples
     costs: CostTable
     roles: Roles
-    uses: dict[str, str]
+    features: Features
+    separation: Separation
     n_rows: int
+    notices: list[str]
+
+    @classmethod
+    def read(cls, source: UserTable, roles: Roles, costs: CostTable, seed: int) -> Self:
+        roles = roles.spelled_as(source.names())
+        return cls.of(read_sample(source, roles, costs, seed), roles, costs)
+
+    @classmethod
+    def of(cls, sample: TableSample, roles: Roles, costs: CostTable) -> Self:
+        sample = _with_dates(sample, roles, costs)
+        timeline = _timeline(sample, roles)
+        rows, notices = _settled_rows(sample, roles, timeline)
+        examples, stands_for = sample.examples(rows, roles, costs), sample.stands_for[rows]
+        _require_both_classes(examples, roles.target, notices)
+        screening = Screening(roles, priced=costs.columns)
+        examples, features, separation = screening(examples, stands_for, timeline)
+        if not features.names:
+            raise InputError("no column is left to learn from, after identifiers and constants")
+        if timeline and not separation.forward:
+            notices.append(not_forward(timeline))
+        return cls(
+            frame=examples.x,
+            numbers=sample.numbers[rows],
+            examples=replace(examples, x=examples.x[features.names]),
+            costs=costs,
+            roles=roles,
+            features=features,
+            separation=separation,
+            n_rows=round(stands_for.sum()),
+            notices=notices,
+        )
+
+    @property
+    def time(self) -> str | None:
+        return self.separation.timeline.name if self.separation.timeline else None
+
+    def separation_in_words(self) -> list[str]:
+        """What keeps the tested rows apart, and why."""
+        timeline, cases, said = self.separation.timeline, self.separation.cases, []
+        if timeline and self.separation.forward:
+            gap = f", with a gap of {timeline.gap_in_words(self.frame)}" if timeline.gap else ""
+            chosen = "" if self.roles.time else ", taken as each row's date (see --time)"
+            said.append(f"Forward in time by `{timeline.name}`{chosen}{gap}.")
+        if cases and self.separation.group:
+            said.append(f"No {quoted(cases.columns)} is on both sides.")
+        elif cases and self.examples.case is not None:
+            kept = "may recur later, as in use" if self.separation.forward else "is on one side"
+            said.append(
+                f"Rows that share {quoted(cases.columns, 4)} nearly always share their label, so "
+                f"they count as {self.examples.case.max() + 1:,} cases; each {kept} (see --group)."
+            )
+        return said
+
+    @property
+    def uses(self) -> dict[str, str]:
+        """What is done with each of the table's columns."""
+        uses = dict.fromkeys(self.frame.columns, "") | self.features.uses | self.roles.set_aside()
+        return uses | {name: f"{uses[name]}; in the costs" for name in self.costs.columns}
 
     @property
     def labels(self) -> dict[str, str]:
@@ -112,7 +108,7 @@ class Problem:
     @property
     def id(self) -> str | None:
         """The one that was named, or else the first identifier that no two rows share."""
-        found = (name for name, use in self.uses.items() if use == IDENTIFIER)
+        found = (name for name, use in self.features.uses.items() if use == IDENTIFIER)
         return self.roles.id or next((name for name in found if self.frame[name].is_unique), None)
 
     @property
@@ -127,63 +123,67 @@ class Problem:
         return self.frame[self.amount_name].to_numpy(np.float64)
 
 
-def labelled_batches(
-    source: UserTable,
-    roles: Roles,
-    costs: CostTable,
-    kinds: Mapping[str, Kind] = {},
-    share: tuple[int, int] = (0, 1),
-) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
-    """The columns that training needs, with bool labels. Every row's costs are checked."""
-    if roles.target in costs.columns:
-        raise InputError(f"the target `{roles.target}` cannot be part of a cost")
-    needed = {*costs.columns, roles.target, roles.weight, roles.time, roles.group, roles.incumbent}
-    aside = roles.set_aside()
-    columns = [name for name in source.names() if name in needed or name not in aside]
-    kinds = {**kinds, **dict.fromkeys(costs.columns, "number")}
-    kinds |= {roles.weight: "number"} if roles.weight else {}
-    labels = Labels(roles.target, roles.positive)
-    for frame in source.batches(columns, kinds, share):
-        costs.matrix(frame)
-        yield frame, labels(frame)
+def not_forward(timeline: Timeline) -> str:
+    return (
+        f"there are too few rows of a class to test forward in `{timeline.name}`, so the figures "
+        "hold for other rows of the same period, and later ones may differ"
+    )
 
 
-def priced(frame: pd.DataFrame, y: np.ndarray, roles: Roles, costs: CostTable) -> Examples:
-    weight = np.ones(len(frame))
-    if roles.weight:
-        name = f"the weight `{roles.weight}`"
-        weight = cells.checked_weights(name, frame[roles.weight], len(frame), frame.index)
-    return Examples(frame, y, costs.matrix(frame), weight)
+def _with_dates(sample: TableSample, roles: Roles, costs: CostTable) -> TableSample:
+    """Numbers that are dates, as dates."""
+    taken = {*roles.set_aside(), *costs.columns} - {roles.time}
+    names = (name for name in sample.frame if name not in taken)
+    dates = [name for name in names if is_date_in_digits(sample.frame[name], name == roles.time)]
+    return sample.with_kinds(dict.fromkeys(dates, "date"))
 
 
-def choose_features(
-    examples: Examples, roles: Roles, costs: CostTable
-) -> tuple[list[str], dict[str, str]]:
-    """The features, and what is done with each column. Refuses a table that cannot teach."""
-    frame, y, aside = examples.x, examples.y, roles.set_aside()
-    counted = y[examples.weight > 0]
-    n_positive, n_negative = int(counted.sum()), int((~counted).sum())
-    if min(n_positive, n_negative) == 0:
-        raise InputError(f"the target `{roles.target}` has only one class; training needs both")
-    if min(n_positive, n_negative) < FEWEST_OF_A_CLASS:
-        raise InputError(
-            f"too few rows to learn from: `{roles.target}` has {n_positive:,} positives and "
-            f"{n_negative:,} negatives, and each class needs at least {FEWEST_OF_A_CLASS}"
+def _timeline(sample: TableSample, roles: Roles) -> Timeline | None:
+    frame, name = sample.frame, roles.time
+    if name:
+        require_times(frame[name][sample.classes != UNKNOWN])
+    elif "time" not in roles.switched_off:
+        name = event_date(frame.drop(columns=list(roles.set_aside()), errors="ignore"))
+    if not name:
+        if roles.gap is not None:
+            raise InputError("--gap needs --time, the column that it is measured in")
+        return None
+    timeline = Timeline.of(frame[name], roles.gap, sample.classes, sample.stands_for)
+    left = sample.classes[(sample.classes != UNKNOWN) & ~timeline.unsettled(frame)]
+    if roles.gap is None and fewest_of_a_class(left == POSITIVE) < FEWEST_OF_A_CLASS:
+        return Timeline(name)
+    return timeline
+
+
+def _settled_rows(
+    sample: TableSample, roles: Roles, timeline: Timeline | None
+) -> tuple[np.ndarray, list[str]]:
+    """The positions of the rows whose labels can be trusted, and notices of the others."""
+    known, notices = sample.classes != UNKNOWN, []
+    if n_unknown := sample.seen[UNKNOWN]:
+        notices.append(unknown_in_words(n_unknown, roles.target))
+    if timeline and (late := known & timeline.unsettled(sample.frame)).any():
+        known = known & ~late
+        why = (
+            "the rate of known outcomes falls towards zero there, as when labels arrive late "
+            "(--gap says how late; --gap 0 keeps the rows)"
+            if roles.gap is None
+            else "their labels may not have arrived"
         )
-    for name in (name for name in costs.columns if name not in roles.include):
-        refuse_leak(f"the cost column `{name}`", frame[name].to_numpy(), y)
-    candidates = frame[[name for name in frame if name not in aside]]
-    features, uses = survey(candidates, y, [*costs.columns, roles.time or ""], roles.include)
-    uses |= aside
-    return features, uses | {name: f"{uses[name]}; in the costs" for name in costs.columns}
+        notices.append(
+            f"{sample.stands_for[late].sum():,.0f} rows in the last "
+            f"{timeline.gap_in_words(sample.frame)} of `{timeline.name}` are left out: {why}"
+        )
+    return np.flatnonzero(known), notices
 
 
-def load_problem(source: UserTable, roles: Roles, costs: CostTable, seed: int) -> Problem:
-    names = source.names()
-    roles = roles.spelled_as(names)
-    frame, y, stands_for = bounded_sample(labelled_batches(source, roles, costs), seed)
-    examples = priced(frame, y, roles, costs)
-    features, uses = choose_features(examples, roles, costs)
-    examples = replace(examples, x=frame[features], weight=examples.weight * stands_for)
-    uses = {name: uses[name] for name in names}
-    return Problem(frame, examples, costs, roles, uses, round(stands_for.sum()))
+def _require_both_classes(examples: Examples, target: str, notices: list[str]) -> None:
+    counted, left_out = examples.y[examples.weight > 0], "".join(f"; {n}" for n in notices)
+    if len(counted) and not fewest_of_a_class(counted):
+        raise InputError(f"the target `{target}` has only one class; training needs both{left_out}")
+    if fewest_of_a_class(counted) < FEWEST_OF_A_CLASS:
+        raise InputError(
+            f"too few rows to learn from: `{target}` has {counted.sum():,} positives and "
+            f"{(~counted).sum():,} negatives, and each class needs at least {FEWEST_OF_A_CLASS}"
+            f"{left_out}"
+        )

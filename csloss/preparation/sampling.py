@@ -1,43 +1,57 @@
-"""Holding a table of any length in bounded memory, as a weighted sample of each class."""
+"""Thinning each class to the rows with the lowest random keys.
 
-from collections.abc import Iterable
+Which rows stay then depends on the keys alone, not on how the table was cut into batches or
+shared among processes.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-
-from csloss.preparation.splits import row_keys
-
-MAX_ROWS_PER_CLASS = 1_000_000
-MAX_CELLS_PER_CLASS = 40_000_000
 
 
-def bounded_sample(
-    batches: Iterable[tuple[pd.DataFrame, np.ndarray]], seed: int
-) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    """Rows, labels and weights, from batches of rows and their bool labels.
+class SampleSize(NamedTuple):
+    """How many rows of a class a sample keeps: `ratio` for each of the other, within bounds."""
 
-    A class that fits is kept whole, with weight 1. Which rows stay depends on their position and
-    the seed, not on how the table was cut into batches.
-    """
-    parts: list[tuple[pd.DataFrame, np.ndarray, np.ndarray]] = []
-    seen, kept, bars = np.zeros(2, np.int64), np.zeros(2, np.int64), np.ones(2)
-    for frame, y in batches:
-        room = min(MAX_ROWS_PER_CLASS, MAX_CELLS_PER_CLASS // frame.shape[1])
-        keys = row_keys(seen.sum() + np.arange(len(y)), seed + 1)
-        seen += np.bincount(y, minlength=2)
-        parts.append(_under(bars, frame, y, keys))
-        kept += np.bincount(parts[-1][1], minlength=2)
-        while (kept > room).any():
-            bars[kept > room] *= 0.75
-            parts = [_under(bars, *part) for part in parts]
-            kept = np.sum([np.bincount(part[1], minlength=2) for part in parts], axis=0)
-    frames, labels, _ = zip(*parts, strict=True)
-    y = np.concatenate(labels)
-    return pd.concat(frames), y, (seen / np.maximum(kept, 1))[y.astype(np.intp)]
+    least: int
+    ratio: int
+    most: int
+
+    def room(self, counts: np.ndarray) -> np.ndarray:
+        """For negatives and positives, from how many there are of each."""
+        return np.clip(self.ratio * counts[1::-1], self.least, self.most)
 
 
-def _under(
-    bars: np.ndarray, frame: pd.DataFrame, y: np.ndarray, keys: np.ndarray
-) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    stays = keys < bars[y.astype(np.intp)]
-    return (frame, y, keys) if stays.all() else (frame[stays], y[stays], keys[stays])
+# More rows of the common class than this add time and no savings.
+FOR_FITTING = SampleSize(least=40_000, ratio=15, most=250_000)
+FOR_VALIDATING = SampleSize(least=8_000, ratio=15, most=40_000)
+FOR_HOLDING = SampleSize(least=1_000_000, ratio=1, most=1_000_000)
+
+
+def lowest_keys(classes: np.ndarray, keys: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """The positions, in order, of at most `room[k]` rows of each class `k`."""
+    kept = np.ones(len(classes), bool)
+    for label, size in enumerate(room):
+        rows = np.flatnonzero(classes == label)
+        if len(rows) > size:
+            kept[rows[np.argpartition(keys[rows], size)[size:]]] = False
+    return np.flatnonzero(kept)
+
+
+def stands_for(classes: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """For each kept row, how many of the `seen` rows of its class it stands for."""
+    kept = np.bincount(classes, minlength=len(seen))
+    return (seen / np.maximum(kept, 1))[classes.astype(np.intp)]
+
+
+def thinned(
+    y: np.ndarray, size: SampleSize, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of a random sample, and how many rows each stands for."""
+    seen = np.bincount(y, minlength=2)
+    kept = lowest_keys(y, rng.random(len(y)), size.room(seen))
+    return kept, stands_for(y[kept], seen)
+
+
+def rarer_class(y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Which rows are of the class that has less weight."""
+    return y if weight[y].sum() <= weight[~y].sum() else ~y

@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from csloss.report import tables, words
-from csloss.report.words import Evidence
+from csloss.report.results import Evidence
 
 _DPI = 130
 _WIDE, _HALF = (8.6, 3.7), (4.4, 3.1)

@@ -1,7 +1,8 @@
 """The report's plots. Each takes a policy (or its `evidence`) and a matplotlib axis."""
 
 import math
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +11,10 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, NullLocator
 
 from csloss.errors import InputError
 from csloss.names import find_name
-from csloss.report.words import Evidence
+from csloss.plain import from_plain
+from csloss.report.results import Boundary, Compared, Evidence, Preview, Scatter
+
+T = TypeVar("T")
 
 _BLUE, _GREY, _INK = "#1f6fb2", "#a9b1ba", "#1d2733"
 _ACTION_COLOURS = (_GREY, "#e08a1e", "#b5364b", "#2a9d8f", "#7a5bb5")
@@ -22,43 +26,49 @@ _PERCENT = FuncFormatter(lambda value, _: f"{100 * value:.3g}%")
 
 def decisions(policy: Any, ax: Axes, method: str | None = None) -> Axes:
     """Score against amount, with the decision boundary. For a comparison, name the `method`."""
-    evidence = _evidence(policy)
-    found, uses_rule = evidence, "boundary" in evidence
-    if method is not None:
-        plotted = {name: one for name, one in evidence["methods"].items() if "scatter" in one}
-        found = plotted[find_name(method, plotted, "method with a score")]
-        uses_rule = found["uses_rule"]
-    points = {key: np.array(values) for key, values in found["scatter"].items()}
-    score, actions = points["score"].clip(_LOWEST, _HIGHEST), list(evidence["costs"]["actions"])
+    if method is None:
+        found = _result(Evidence, policy)
+        return _decisions(ax, found, found.scatter, found.boundary)
+    compared = _result(Compared, policy)
+    plotted = {
+        name: (one.scatter, one.uses_rule) for name, one in compared.methods.items() if one.scatter
+    }
+    scatter, uses_rule = plotted[find_name(method, plotted, "method with a score")]
+    return _decisions(ax, compared, scatter, compared.boundary if uses_rule else None)
+
+
+def _decisions(ax: Axes, evidence: Preview, scatter: Scatter, boundary: Boundary | None) -> Axes:
+    points: Any = SimpleNamespace(**{key: np.array(part) for key, part in vars(scatter).items()})
+    score, actions = points.score.clip(_LOWEST, _HIGHEST), list(evidence.costs.actions)
     for at, action in enumerate(actions):
-        rows = (points["action"] == at) & (points["positive"] == 0)
+        rows = (points.action == at) & (points.positive == 0)
         colour = _ACTION_COLOURS[at % len(_ACTION_COLOURS)]
         label = f"negative, {_literal(action)}"
-        ax.plot(points["amount"][rows], score[rows], ".", ms=4, color=colour, mew=0, label=label)
-    rows = points["positive"] == 1
-    ax.plot(points["amount"][rows], score[rows], "x", ms=3.5, mew=0.7, c=_BLUE, label="positive")
+        ax.plot(points.amount[rows], score[rows], ".", ms=4, color=colour, mew=0, label=label)
+    rows = points.positive == 1
+    ax.plot(points.amount[rows], score[rows], "x", ms=3.5, mew=0.7, c=_BLUE, label="positive")
     # Before any level line, which would fix the limits on the linear scale.
-    _amount_axis(ax, points["amount"], evidence["amount"])
-    if uses_rule:
-        _boundaries(ax, evidence["boundary"], actions[1:])
+    _amount_axis(ax, points.amount, evidence.amount)
+    if boundary:
+        _boundaries(ax, boundary, actions[1:])
     else:
         ax.axhline(0.5, color=_INK, lw=1.3, label=f"{_literal(actions[1])} from")
     ax.set_yscale("logit")
     ax.set_ylim(score.min() / 2, 1 - (1 - score.max()) / 2)
     ax.set_yticks([tick for tick in _SCORE_TICKS if score.min() / 2 <= tick <= score.max()])
     ax.yaxis.set(major_formatter=_PERCENT, minor_locator=NullLocator())
-    ax.set_ylabel("predicted risk" if uses_rule else "score")
+    ax.set_ylabel("predicted risk" if boundary else "score")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, markerscale=1.8)
     return _tidied(ax)
 
 
 def capacity(policy: Any, ax: Axes) -> Axes:
     """Money saved against the number of alerts allowed."""
-    evidence = _evidence(policy, "capacity_curve")
+    evidence = _result(Evidence, policy)
     for key, colour, label in (("by_risk", _GREY, "risk"), ("by_gain", _BLUE, "expected gain")):
-        curve = evidence["capacity_curve"][key]
-        ax.plot(curve["alerts"], curve["saved"], color=colour, label=f"ranked by {label}")
-    ax.plot(evidence["alerts"], evidence["saved"]["value"], "o", color=_INK, label="this policy")
+        curve = _of_probabilities(evidence.capacity_curve)[key]
+        ax.plot(curve.alerts, curve.saved, color=colour, label=f"ranked by {label}")
+    ax.plot(evidence.alerts, evidence.saved.value, "o", color=_INK, label="this policy")
     ax.set(xlabel="alerts allowed", ylabel="money saved")
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.yaxis.set_major_formatter(EngFormatter(sep=""))
@@ -68,10 +78,8 @@ def capacity(policy: Any, ax: Axes) -> Axes:
 
 def calibration(policy: Any, ax: Axes) -> Axes:
     """The observed share of positives against the predicted one, with Wilson's 95% intervals."""
-    found = _evidence(policy, "calibration")["calibration"]
-    predicted, observed, rows = (
-        np.array(found[key], dtype=float) for key in ("predicted", "observed", "rows")
-    )
+    found = _of_probabilities(_result(Evidence, policy).calibration)
+    predicted, observed, rows = map(np.array, (found.predicted, found.observed, found.rows))
     pull = 1.96**2 / rows
     middle = (observed + pull / 2) / (1 + pull)
     half = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
@@ -88,13 +96,14 @@ def calibration(policy: Any, ax: Axes) -> Axes:
 
 def sensitivity(policy: Any, ax: Axes) -> Axes:
     """Money saved by the same decisions if each cost is really half or twice as large."""
-    evidence = _evidence(policy, "sensitivity")
-    names = list(dict.fromkeys(found["cost"] for found in evidence["sensitivity"]))
+    evidence = _result(Evidence, policy)
+    varied = _of_probabilities(evidence.sensitivity)
+    names = list(dict.fromkeys(found.cost for found in varied))
     for factor, colour, label, shift in ((0.5, _GREY, "half", -0.17), (2, _BLUE, "twice", 0.17)):
-        found = [one for one in evidence["sensitivity"] if one["factor"] == factor]
-        places = [names.index(one["cost"]) + shift for one in found]
-        ax.barh(places, [one["saved_as_is"] for one in found], 0.34, color=colour, label=label)
-    ax.axvline(evidence["saved"]["value"], color=_INK, lw=1, label="as stated")
+        found = [one for one in varied if one.factor == factor]
+        places = [names.index(one.cost) + shift for one in found]
+        ax.barh(places, [one.saved_as_is for one in found], 0.34, color=colour, label=label)
+    ax.axvline(evidence.saved.value, color=_INK, lw=1, label="as stated")
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 0.97))
     return _bars(ax, names, "money saved")
@@ -102,7 +111,7 @@ def sensitivity(policy: Any, ax: Axes) -> Axes:
 
 def importance(policy: Any, ax: Axes) -> Axes:
     """How far each column moves the score, against its typical value."""
-    found = list(_evidence(policy)["importance"].items())[:_SHOWN_COLUMNS]
+    found = list(_result(Evidence, policy).importance.items())[:_SHOWN_COLUMNS]
     names, moves = zip(*found, strict=True)
     ax.barh(range(len(names)), moves, color=_BLUE)
     return _bars(ax, list(names), "mean change in log-odds")
@@ -110,7 +119,8 @@ def importance(policy: Any, ax: Axes) -> Axes:
 
 def comparison(compared: Any, figure: Figure | None = None) -> Figure:
     """`decisions` for each method of a comparison that has a score."""
-    methods = {k: v for k, v in _evidence(compared)["methods"].items() if "scatter" in v}
+    compared = _result(Compared, compared)
+    methods = [name for name, method in compared.methods.items() if method.scatter]
     n_rows = math.ceil(len(methods) / 3)
     figure = figure or Figure((13, 3.8 * n_rows), layout="constrained")
     for place, name in enumerate(methods, 1):
@@ -121,21 +131,26 @@ def comparison(compared: Any, figure: Figure | None = None) -> Figure:
     return figure
 
 
-def _evidence(policy: Any, needs: str | None = None) -> Evidence:
-    evidence = getattr(policy, "evidence", policy)
-    if needs and needs not in evidence:
+def _result(kind: type[T], holder: Any) -> T:
+    """From a policy, a comparison, or the `evidence` of either."""
+    evidence = getattr(holder, "evidence", holder)
+    return evidence if isinstance(evidence, kind) else from_plain(kind, evidence)
+
+
+def _of_probabilities(part: T | None) -> T:
+    if part is None:
         raise InputError("this plot needs probabilities; train without --loss, or with --loss bce")
-    return evidence
+    return part
 
 
-def _boundaries(ax: Axes, boundary: dict[str, Any], actions: list[str]) -> None:
-    for at, (action, starts) in enumerate(zip(actions, boundary["from"], strict=True)):
+def _boundaries(ax: Axes, boundary: Boundary, actions: list[str]) -> None:
+    for at, (action, starts) in enumerate(zip(actions, boundary.starts, strict=True)):
         risk = np.array(starts, dtype=float).clip(_LOWEST, _HIGHEST)
         style, label = ("-", "--", ":", "-.")[at % 4], f"{_literal(action)} from"
         if len(risk) == 1:
             ax.axhline(risk[0], ls=style, color=_INK, lw=1.3, label=label)
         else:
-            ax.plot(boundary["amount"], risk, style, color=_INK, lw=1.3, label=label)
+            ax.plot(boundary.amount, risk, style, color=_INK, lw=1.3, label=label)
 
 
 def _amount_axis(ax: Axes, amounts: np.ndarray, name: str) -> None:

@@ -1,10 +1,13 @@
 """Results as tables of text, which the terminal and the page lay out in their own ways."""
 
+import math
 import statistics
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from csloss.report.words import Evidence, money, share, span
+from csloss.costs.intervals import Interval
+from csloss.report.results import Check, Compared, Evidence, Monitoring, Preview, Shift
+from csloss.report.words import money, share, span
 
 
 class Table(NamedTuple):
@@ -19,149 +22,149 @@ def methods(evidence: Evidence) -> Table:
     rows = [
         [
             name,
-            money(found["cost"]),
-            money(found["saved"]["value"]),
-            share(found["savings"]["value"]),
-            f"{found['alerts']:,}",
-            f"{found['f1']:.2f}",
+            money(found.cost),
+            money(found.saved.value),
+            share(found.savings.value),
+            f"{found.alerts:,}",
+            f"{found.f1:.2f}",
         ]
-        for name, found in evidence["methods"].items()
+        for name, found in evidence.methods.items()
     ]
     return Table(["held-out rows", "money lost", "money saved", "savings", "alerts", "F1"], rows)
 
 
 def verdicts(evidence: Evidence) -> Table:
     rows = [
-        [found["against"], money(found["gain"]["value"]), span(found["gain"]), found["verdict"]]
-        for found in evidence["verdicts"].values()
+        [found.against, money(found.gain.value), span(found.gain), found.verdict]
+        for found in evidence.verdicts.values()
     ]
     return Table(["against", "gain", "95% interval", "verdict"], rows, (0, 3))
 
 
 def outcomes(evidence: Evidence) -> Table:
-    actions, found = list(evidence["costs"]["actions"]), evidence["outcomes"]
-    header = ["true class", "action", "rows", "money lost", f"total {evidence['amount']}"]
+    actions, found = list(evidence.costs.actions), evidence.outcomes
+    header = ["true class", "action", "rows", "money lost", f"total {evidence.amount}"]
     rows = [
         [
-            "positive" if cell["positive"] else "negative",
-            actions[cell["action"]],
-            f"{cell['rows']:,}",
-            money(cell["cost"]),
-            money(cell["volume"]),
+            "positive" if cell.positive else "negative",
+            actions[cell.action],
+            f"{cell.rows:,}",
+            money(cell.cost),
+            money(cell.volume),
         ]
-        for cell in sorted(found, key=lambda cell: not cell["positive"])
+        for cell in sorted(found, key=lambda cell: not cell.positive)
     ]
-    width = 4 if found[0]["volume"] is None else 5
+    width = 4 if found[0].volume is None else 5
     return Table(header[:width], [row[:width] for row in rows], (0, 1))
 
 
 def sensitivity(evidence: Evidence) -> Table:
     rows = [
         [
-            f"{found['cost']} \N{MULTIPLICATION SIGN} {found['factor']:g}",
-            money(found["saved_as_is"]),
-            money(found["gain_of_deciding_again"]["value"]),
-            span(found["gain_of_deciding_again"]),
+            f"{found.cost} \N{MULTIPLICATION SIGN} {found.factor:g}",
+            money(found.saved_as_is),
+            money(found.gain_of_deciding_again.value),
+            span(found.gain_of_deciding_again),
         ]
-        for found in evidence["sensitivity"]
+        for found in evidence.sensitivity or ()
     ]
     return Table(
         ["if the true cost is", "saved as is", "gain of deciding again", "95% interval"], rows
     )
 
 
-def formulas(evidence: Evidence) -> Table:
+def formulas(evidence: Preview) -> Table:
     rows = [
         [action, *(costs[side].removesuffix(".0") for side in ("if_positive", "if_negative"))]
-        for action, costs in evidence["costs"]["actions"].items()
+        for action, costs in evidence.costs.actions.items()
     ]
     return Table(["action", "cost if positive", "cost if negative"], rows, (0, 1, 2))
 
 
-def cost_examples(evidence: Evidence) -> Table:
-    costs = evidence["costs"]
-    sides = [(at, side) for at in range(len(costs["actions"])) for side in ("positive", "negative")]
-    actions = list(costs["actions"])
+def cost_examples(evidence: Preview) -> Table:
+    costs = evidence.costs
+    sides = [(at, side) for at in range(len(costs.actions)) for side in ("positive", "negative")]
+    actions = list(costs.actions)
     rows = [
         [
-            found["row"],
-            *(f"{value:,.10g}" for value in found["values"].values()),
-            *(money(found[f"if_{side}"][at]) for at, side in sides),
+            found.row,
+            *(f"{value:,.10g}" for value in found.values.values()),
+            *(money(getattr(found, f"if_{side}")[at]) for at, side in sides),
         ]
-        for found in evidence["cost_examples"]
+        for found in evidence.cost_examples
     ]
     priced = [f"{actions[at]} a {side}" for at, side in sides]
-    return Table(["row", *costs["columns"], *priced], rows)
+    return Table(["row", *costs.columns, *priced], rows)
 
 
-def columns(evidence: Evidence) -> Table:
+def columns(evidence: Preview) -> Table:
     """Columns that were treated alike share a line."""
     by_use: dict[str, list[str]] = {}
-    for name, use in evidence["columns"].items():
+    for name, use in evidence.columns.items():
         by_use.setdefault(use, []).append(name)
     rows = [[", ".join(names), use] for use, names in by_use.items()]
     return Table(["column", "use"], rows, (0, 1))
 
 
-def comparison(evidence: Evidence) -> Table:
+def comparison(evidence: Compared) -> Table:
     rows = [
         [
             name,
-            _with_spread(found["folds"]["savings"], share),
-            _with_spread(found["folds"]["cost"], money),
-            _with_spread(found["folds"]["f1"], "{:.2f}".format),
-            f"{found['alerts']:,}",
+            _with_spread(found.folds.savings, share),
+            _with_spread(found.folds.cost, money),
+            _with_spread(found.folds.f1, "{:.2f}".format),
+            f"{found.alerts:,}",
         ]
-        for name, found in evidence["methods"].items()
+        for name, found in evidence.methods.items()
     ]
     return Table(["mean ± sd of folds", "savings", "money lost", "F1", "all alerts"], rows)
 
 
-def paired(evidence: Evidence) -> Table:
+def paired(evidence: Compared) -> Table:
     rows = [
         [
             name,
-            money(found["saved"]["value"]),
-            money(found["versus_best"]["gain"]["value"]),
-            span(found["versus_best"]["gain"]),
-            _standing(name == evidence["best"], found["versus_best"]["gain"]),
+            money(found.saved.value),
+            money(found.versus_best.gain.value),
+            span(found.versus_best.gain),
+            _standing(name == evidence.best, found.versus_best.gain),
         ]
-        for name, found in evidence["methods"].items()
+        for name, found in evidence.methods.items()
     ]
     return Table(["all folds", "money saved", "gap to best", "95% interval", ""], rows, (0, 4))
 
 
-def monitoring(result: dict[str, Any], most_columns: int = 10) -> Table:
-    measured: list[tuple[str, Any, Callable[[Any], str]]] = [
-        ("realised cost", result["cost"], money),
-        ("positives", result["positives"], "{:,.0f}".format),
-        ("mean score", result["mean_score"], "{:.3g}".format),
+def monitoring(result: Monitoring, most_columns: int = 10) -> Table:
+    measured: list[tuple[str, Check | None, Callable[[Any], str]]] = [
+        ("realised cost", result.cost, money),
+        ("positives", result.positives, "{:,.0f}".format),
+        ("mean score", result.mean_score, "{:.3g}".format),
     ]
     rows = [
-        [name, shown(found["value"]), shown(found["expected"]), span(found, shown), _state(found)]
+        [name, shown(found.value), shown(found.expected), span(found, shown), _state(found)]
         for name, found, shown in measured
         if found
     ]
-    shifts = [("score", result["score"])]
+    shifts = [("score", result.score)]
     shifts += [
         (f"`{name}`", found)
-        for place, (name, found) in enumerate(result["columns"].items())
-        if found["alarm"] or place < most_columns
+        for place, (name, found) in enumerate(result.columns.items())
+        if found.alarm or place < most_columns
     ]
-    rows += [[f"drift of {name}", share(f["psi"]), "", "", _state(f)] for name, f in shifts]
+    rows += [[f"drift of {name}", share(f.psi), "", "", _state(f)] for name, f in shifts]
     return Table(["check", "now", "expected", "band", ""], rows, (0, 4))
 
 
-def _standing(is_best: bool, gap: dict[str, float]) -> str:
-    return "best" if is_best else "worse" if gap["high"] < 0 else "no evidence of a gap"
+def _standing(is_best: bool, gap: Interval) -> str:
+    return "best" if is_best else "worse" if gap.high < 0 else "no evidence of a gap"
 
 
-def _state(found: dict[str, Any]) -> str:
-    return "ALARM" if found["alarm"] else "ok"
+def _state(found: Check | Shift) -> str:
+    return "ALARM" if found.alarm else "ok"
 
 
-def _with_spread(values: list[float | None], shown: Callable[[Any], str]) -> str:
-    known = [value for value in values if value is not None]
+def _with_spread(values: list[float], shown: Callable[[Any], str]) -> str:
+    known = [value for value in values if not math.isnan(value)]
     if len(known) < 2:
         return "n/a"
     return f"{shown(statistics.fmean(known))} ± {shown(statistics.stdev(known))}"

@@ -7,8 +7,8 @@ from typing import Any
 
 from csloss.names import quoted
 from csloss.report import tables, words
+from csloss.report.results import Compared, Evidence, Monitoring, Preview, WhatIf
 from csloss.report.tables import Table
-from csloss.report.words import Evidence
 
 _WIDTH = 100
 _WIDEST_CELL = 56
@@ -16,10 +16,12 @@ _PLOT_POINTS = ("scatter", "boundary", "capacity_curve")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A column's name must not steer the terminal.
 
 
-def preview(evidence: Evidence) -> str:
+def preview(evidence: Preview) -> str:
     """The table, what is done with each column, and the costs of a few real rows."""
     return _joined(
-        words.table_facts(evidence), tables.columns(evidence), tables.cost_examples(evidence)
+        f"{words.table_facts(evidence)} {evidence.validation}",
+        tables.columns(evidence),
+        tables.cost_examples(evidence),
     )
 
 
@@ -36,28 +38,35 @@ def summary(evidence: Evidence) -> str:
     return f"{preview(evidence)}\n\n{results(evidence)}"
 
 
-def comparison(evidence: Evidence) -> str:
+def comparison(evidence: Compared) -> str:
     return _joined(
-        f"{words.table_facts(evidence)} {evidence['validation']}",
-        evidence["caution"],
+        f"{words.table_facts(evidence)} {evidence.validation}",
+        evidence.caution,
+        *words.notices(evidence),
         tables.comparison(evidence),
         tables.paired(evidence),
     )
 
 
-def monitoring(result: dict[str, Any]) -> str:
-    state = f"ALARM: {'; '.join(result['alarms'])}." if result["alarms"] else "No alarm."
-    counts = f"{result['rows']:,} rows, {result['labelled_rows']:,} with labels."
-    clocks = result["not_watched"] and f"Not watched, as times: {quoted(result['not_watched'])}."
-    return _joined(f"{state} {counts}", tables.monitoring(result), clocks)
-
-
-def what_if(result: dict[str, Any]) -> str:
+def monitoring(result: Monitoring) -> str:
+    state = f"ALARM: {'; '.join(result.alarms)}." if result.alarms else "No alarm."
+    counts = f"{result.rows:,} rows, {result.labelled_rows:,} with labels."
+    clocks = f"Times, watched only for going empty or constant: {quoted(result.not_watched)}."
     return _joined(
-        f"Of {result['labelled_rows']:,} labelled rows, {result['changed_rows']:,} change their "
-        f"action. At the new costs that gains {words.money(result['gain']['value'])} (95% "
-        f"interval {words.span(result['gain'])}): {result['verdict']}.",
-        result["caution"],
+        f"{state} {counts}",
+        words.learned_rows(result.learned_rows),
+        tables.monitoring(result),
+        clocks if result.not_watched else None,
+    )
+
+
+def what_if(result: WhatIf) -> str:
+    return _joined(
+        f"Of {result.labelled_rows:,} labelled rows, {result.changed_rows:,} change their "
+        f"action. At the new costs that gains {words.money(result.gain.value)} (95% "
+        f"interval {words.span(result.gain)}): {result.verdict}.",
+        words.learned_rows(result.learned_rows),
+        result.caution,
     )
 
 

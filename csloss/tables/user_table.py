@@ -7,8 +7,6 @@ from typing import Any, Self
 
 import pandas as pd
 
-from csloss.costs import cells
-from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.files import PathLike
 from csloss.tables import Kind, ReadOptions, column_names, kind_of, read_batches, typed_frame
@@ -42,11 +40,6 @@ class UserTable:
     @property
     def title(self) -> str:
         return "a table" if isinstance(self.data, pd.DataFrame) else Path(self.data).name
-
-    def cost_table(self, four: Sequence[Any], costs: Any, parameters: Any) -> CostTable:
-        """`CostTable.stated` for these columns, with the `four` costs in their usual order."""
-        named = dict(zip(cells.COST_NAMES, four, strict=True))
-        return CostTable.stated(self.names(), named, costs, parameters)
 
     def kind_to_copy(self, name: str) -> Kind:
         """How to read a column so that it comes out as it went in: text, unless it has a type."""

@@ -12,8 +12,8 @@ from lightning.pytorch.trainer.states import TrainerFn
 from csloss.costs.cells import COST_NAMES
 from csloss.costs.table import Cost
 from csloss.errors import InputError
-from csloss.preparation.examples import FOR_FITTING, Examples, SampleSize
-from csloss.preparation.sampling import MAX_ROWS_PER_CLASS
+from csloss.preparation.examples import Examples
+from csloss.preparation.sampling import FOR_FITTING, FOR_HOLDING, SampleSize
 from csloss.preparation.scaling import Scaler
 from csloss.training.batches import DrawnBatches
 from csloss.training.data_settings import DataSettings
@@ -35,10 +35,10 @@ class BatchNeeds:
         self.draws_evenly = self.model is None or not self.model.recipe.in_rounds
         self.recipe_name: str | None = self.model.recipe.name if self.model else None
 
-    def budget(self, train_share: float) -> SampleSize:
+    def sample_size(self, train_share: float) -> SampleSize:
         """How much of the table to hold, when this share of it is to learn from."""
         if self.draws_evenly:
-            return SampleSize(MAX_ROWS_PER_CLASS, 1, MAX_ROWS_PER_CLASS)
+            return FOR_HOLDING
         least, ratio, most = FOR_FITTING
         return SampleSize(round(least / train_share), ratio, round(most / train_share))
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from csloss.errors import InputError
 
-CHECKPOINT_FORMAT = 1
 # Lightning would import the function that a checkpoint names as its `_instantiator`.
 NO_CODE: dict[str, Any] = {"weights_only": True, "_instantiator": None}
+CHECKPOINT_FORMAT = 2
 _IN_THE_WEIGHTS = ("loss", "recipe", "hidden", "members")
 
 
@@ -23,7 +23,7 @@ def write(
 
 def own_part(checkpoint: Any) -> dict[str, Any]:
     saved = checkpoint.get("csloss", {}) if isinstance(checkpoint, dict) else {}
-    if saved.get("format") != CHECKPOINT_FORMAT:
+    if saved.get("format") not in range(1, CHECKPOINT_FORMAT + 1):
         raise InputError("this checkpoint is not from csloss, or is from a newer release of it")
     return saved
 

@@ -32,7 +32,10 @@ from csloss.training.named_network import (
 from csloss.training.processes import leaving_together
 
 # Shared messages spell these as the other commands do.
-_DATA_FLAG = re.compile(r"--(cost-[ft][np]|positive|id|weight|sheet|encoding|decimal|date-order)\b")
+_DATA_FLAG = re.compile(
+    r"--(cost-[ft][np]|positive|id|exclude|include|weight|time|gap|group"
+    r"|sheet|encoding|decimal|date-order)\b"
+)
 # Lightning's warnings that a user of this command can do nothing about.
 _NOISE = (
     "LightningCLI's args parameter",

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,43 +10,58 @@ import numpy as np
 from csloss.costs.cells import COST_NAMES
 from csloss.costs.table import Cost
 from csloss.errors import InputError
-from csloss.preparation.problem import Roles
+from csloss.preparation.roles import Roles
 from csloss.preparation.splits import VALIDATION_SHARE
 from csloss.tables import ReadOptions
 
 TEST_SHARE = 0.2
 # These decided which rows were learned from, and as what.
-_FIXED_BY_FITTING = ("target", "positive", "exclude", "val_size", "test_size", "seed")
+_FIXED_BY_FITTING = (
+    "target",
+    "positive",
+    "exclude",
+    "include",
+    "time",
+    "gap",
+    "group",
+    "val_size",
+    "test_size",
+    "seed",
+)
 
 
 @dataclass(frozen=True)
 class DataSettings:
     """`CostDataModule`'s arguments. None is "not given", which a checkpoint may fill in."""
 
-    path: str | None
-    target: str | None
-    cost_fn: Cost | None
-    cost_fp: Cost | None
-    cost_tp: Cost | None
-    cost_tn: Cost | None
-    positive: Any
-    id: str | None
-    exclude: list[str] | None
-    weight: str | None
-    val_size: float | None
-    test_size: float | None
-    test_path: str | None
-    predict_path: str | None
-    batch_size: int | None
-    seed: int | None
-    sheet: str | None
-    encoding: str | None
-    decimal: Any
-    date_order: Any
+    path: str | None = None
+    target: str | None = None
+    cost_fn: Cost | None = None
+    cost_fp: Cost | None = None
+    cost_tp: Cost | None = None
+    cost_tn: Cost | None = None
+    positive: Any = None
+    id: str | None = None
+    exclude: list[str] | None = None
+    include: list[str] | None = None
+    weight: str | None = None
+    time: str | None = None
+    gap: float | str | None = None
+    group: str | None = None
+    val_size: float | None = None
+    test_size: float | None = None
+    test_path: str | None = None
+    predict_path: str | None = None
+    batch_size: int | None = None
+    seed: int | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: Any = None
+    date_order: Any = None
 
     @classmethod
-    def of(cls, arguments: Mapping[str, Any]) -> Self:
-        given = {field.name: _plain(field.name, arguments[field.name]) for field in fields(cls)}
+    def of(cls, **arguments: Any) -> Self:
+        given = {name: _plain(name, value) for name, value in arguments.items()}
         for name in ("val_size", "test_size"):
             if not 0 <= (given[name] or 0) < 1:
                 raise InputError(f"{name} is a share of the rows, below 1; got {given[name]}")
@@ -69,9 +84,9 @@ class DataSettings:
         """With what is not given taken from the `fitted` settings."""
         given = self._given()
         for name in _FIXED_BY_FITTING:
-            if given.get(name, fitted[name]) != fitted[name]:
+            if name in given and given[name] != fitted.get(name):
                 raise InputError(
-                    f"the checkpoint was fitted with {name}={fitted[name]}, not {given[name]}; "
+                    f"the checkpoint was fitted with {name}={fitted.get(name)}, not {given[name]}; "
                     "leave it out, or fit again"
                 )
         return type(self)(**{**fitted, **given})
@@ -101,7 +116,17 @@ class DataSettings:
     def roles(self) -> Roles:
         if self.target is None:
             raise InputError("name the column to predict with target (--data.target)")
-        return Roles(self.target, self.positive, self.id, self.exclude or (), self.weight)
+        return Roles(
+            target=self.target,
+            positive=self.positive,
+            id=self.id,
+            exclude=self.exclude,
+            include=self.include,
+            weight=self.weight,
+            time=self.time,
+            gap=self.gap,
+            group=self.group,
+        )
 
     def _given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}
@@ -110,7 +135,7 @@ class DataSettings:
 def _plain(name: str, value: Any) -> Any:
     if value is None:
         return None
-    if name == "exclude":
+    if name in ("exclude", "include"):
         return [str(column) for column in ([value] if isinstance(value, str) else value)] or None
     if isinstance(value, os.PathLike):
         return os.fspath(value)

@@ -11,12 +11,16 @@ import numpy as np
 import pandas as pd
 import torch
 from lightning.pytorch import LightningDataModule
+from lightning.pytorch.utilities import rank_zero_info
 
 from csloss.costs.table import Cost, CostTable
 from csloss.errors import InputError, InputWarning
-from csloss.preparation.examples import FOR_VALIDATING, Examples
-from csloss.preparation.problem import choose_features
-from csloss.tables import typed_frame
+from csloss.preparation.examples import Examples
+from csloss.preparation.labels import UNKNOWN
+from csloss.preparation.new_rows import Preparer
+from csloss.preparation.problem import Problem, not_forward
+from csloss.preparation.sampling import FOR_VALIDATING
+from csloss.preparation.table_sample import TableSample, read_sample
 from csloss.tables.user_table import UserTable
 from csloss.training import arrays
 from csloss.training.batch_needs import BatchNeeds
@@ -24,8 +28,8 @@ from csloss.training.batches import DrawnBatches, OneBatch
 from csloss.training.data_settings import DataSettings
 from csloss.training.default_table import SIMULATED_TARGET, assumed_costs, own_table
 from csloss.training.fingerprint import fingerprint
-from csloss.training.preparation import Preparation, Split
-from csloss.training.shared_sample import shared_sample
+from csloss.training.fitted_data import FittedData
+from csloss.training.processes import from_each
 from csloss.training.streams import LabelledStream, Stream, UnlabelledStream
 
 
@@ -44,7 +48,11 @@ class CostDataModule(LightningDataModule):
         positive: The target's positive label, where it is not 1 or yes.
         id: The column that names each row in the decisions.
         exclude: Columns that are no features. They may still be costs.
+        include: Columns to learn from even if they look like identifiers or leaks.
         weight: The column that says how many rows each one stands for.
+        time: The latest rows by this column are held out. By default the event date; or "none".
+        gap: How late labels arrive, such as "30d".
+        group: Its rows stay on one side. By default rows that repeat each other; or "none".
         val_size: The share of rows to validate on. By default 0.15.
         test_size: The share of rows to test on. By default 0.2, or 0 with a test_path.
         test_path: A table to test on, all of it.
@@ -69,7 +77,11 @@ class CostDataModule(LightningDataModule):
         positive: bool | int | str | None = None,
         id: str | None = None,
         exclude: str | Sequence[str] | None = None,
+        include: str | Sequence[str] | None = None,
         weight: str | None = None,
+        time: str | None = None,
+        gap: float | str | None = None,
+        group: str | None = None,
         val_size: float | None = None,
         test_size: float | None = None,
         test_path: str | Path | None = None,
@@ -81,12 +93,37 @@ class CostDataModule(LightningDataModule):
         decimal: Literal[".", ","] | None = None,
         date_order: Literal["dmy", "mdy"] | None = None,
     ) -> None:
-        self.settings = self._stated = DataSettings.of(locals())
+        self.settings = self._stated = DataSettings.of(
+            path=path,
+            target=target,
+            cost_fn=cost_fn,
+            cost_fp=cost_fp,
+            cost_tp=cost_tp,
+            cost_tn=cost_tn,
+            positive=positive,
+            id=id,
+            exclude=exclude,
+            include=include,
+            weight=weight,
+            time=time,
+            gap=gap,
+            group=group,
+            val_size=val_size,
+            test_size=test_size,
+            test_path=test_path,
+            predict_path=predict_path,
+            batch_size=batch_size,
+            seed=seed,
+            sheet=sheet,
+            encoding=encoding,
+            decimal=decimal,
+            date_order=date_order,
+        )
         super().__init__()
-        self.preparation: Preparation | None = None
+        self.preparation: FittedData | None = None
         self._frame: pd.DataFrame | None = None
         self._recipe = "fast"
-        self._last_sample: tuple[object, Examples] | None = None
+        self._last_sample: tuple[object, TableSample] | None = None
 
     @classmethod
     def from_arrays(cls, X: Any, y: Any, **settings: Any) -> Self:
@@ -109,12 +146,13 @@ class CostDataModule(LightningDataModule):
 
     def encode(self, X: Any) -> torch.Tensor:
         """`(N, in_features)`: new rows as the model takes them."""
-        encoder, scaler = self._fitted().encoder, self._fitted().scalers[self._recipe]
-        frame = arrays.as_frame(X)
-        frame = typed_frame(
-            frame, self.settings.options, kinds=encoder.kinds, columns=encoder.kinds
+        fitted, source = (
+            self._fitted(),
+            UserTable(arrays.as_frame(X), self.settings.options, totals=False),
         )
-        return torch.from_numpy(scaler(encoder(frame)))
+        return torch.from_numpy(
+            fitted.scalers[self._recipe](Preparer(fitted.encoder).encoded(source))
+        )
 
     def setup(self, stage: str) -> None:
         # Lightning loads a checkpoint after this, so the loaders do the rest.
@@ -134,11 +172,11 @@ class CostDataModule(LightningDataModule):
         needs = BatchNeeds(self.trainer)
         if not needs.is_fitting:
             return self._held_out("val")
-        if not self._prepare().split.val_size:
+        if not self._prepare().holdout.val_size:
             return []
         rows, rng = self._encoded("val"), np.random.default_rng(self.settings.seed)
         if not needs.draws_evenly:
-            rows = rows.sample(np.arange(len(rows)), FOR_VALIDATING, rng)
+            rows = rows.sample(FOR_VALIDATING, rng)
         scaler = self._fitted().scalers[self._recipe]
         return OneBatch(needs.own(rows).mapped(scaler), needs.device)
 
@@ -156,7 +194,7 @@ class CostDataModule(LightningDataModule):
         data = self.settings.predict_path or self._frame
         if data is None:
             raise InputError("name the table to decide with predict_path (--data.predict_path)")
-        return self._stream(UnlabelledStream, UserTable(data, self.settings.options))
+        return self._stream(UnlabelledStream, UserTable(data, self.settings.options, totals=False))
 
     def state_dict(self) -> dict[str, Any]:
         if self.preparation is None:
@@ -166,9 +204,9 @@ class CostDataModule(LightningDataModule):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.settings = self._stated.after_fitting(state_dict["settings"])
-        self.preparation, self._recipe = Preparation.from_dict(state_dict), state_dict["recipe"]
+        self.preparation, self._recipe = FittedData.from_dict(state_dict), state_dict["recipe"]
 
-    def _prepare(self) -> Preparation:
+    def _prepare(self) -> FittedData:
         if self.preparation is None:
             if self._frame is None and self.settings.path is None:
                 self.settings = replace(self.settings, target=self._simulated_target())
@@ -183,16 +221,24 @@ class CostDataModule(LightningDataModule):
         warnings.warn(message, InputWarning, stacklevel=2)
         return SIMULATED_TARGET
 
-    def _learn(self, source: UserTable) -> Preparation:
+    def _learn(self, source: UserTable) -> FittedData:
         settings, names = self.settings, source.names()
-        sample, costs = self._sample(source), CostTable.stated(names, self._costs())
-        features, _ = choose_features(sample, settings.roles.spelled_as(names), costs)
-        split = Split.with_both_classes(sample, settings.held_out, settings.seed or 0)
-        train = replace(sample, x=sample.x[features]).take(split.rows("train", sample.x))
+        roles, costs = settings.roles.spelled_as(names), CostTable.stated(names, self._costs())
+        problem = Problem.of(self._sample(source), roles, costs)
         own_costs = assumed_costs(settings, self._frame) | settings.costs_beside({})
-        return Preparation.fit(train, split, fingerprint(source), own_costs)
+        fitted = FittedData.fit(
+            problem, settings.held_out, settings.seed or 0, fingerprint(source), own_costs
+        )
+        separation, notices = fitted.holdout.separation, problem.notices
+        if separation.timeline and problem.separation.forward and not separation.forward:
+            notices = [*notices, not_forward(separation.timeline)]
+        for notice in notices:
+            warnings.warn(notice, InputWarning, stacklevel=2)
+        for sentence in replace(problem, separation=separation).separation_in_words():
+            rank_zero_info(sentence)
+        return fitted
 
-    def _fitted(self) -> Preparation:
+    def _fitted(self) -> FittedData:
         if self.preparation is None:
             raise InputError(
                 "this data module has not been fitted, so it cannot encode rows as the model "
@@ -205,20 +251,27 @@ class CostDataModule(LightningDataModule):
         before = fitted.costs if fitted else assumed_costs(self.settings, self._frame)
         return needs.costs(self.settings, before)
 
-    def _sample(self, source: UserTable) -> Examples:
+    def _sample(self, source: UserTable) -> TableSample:
         settings, needs, costs = self.settings, BatchNeeds(self.trainer), self._costs()
-        budget = needs.budget(1 - sum(settings.held_out))
-        asked = (settings, costs, budget)
+        size = needs.sample_size(1 - sum(settings.held_out))
+        asked = (settings, costs, size)
         if self._last_sample is None or self._last_sample[0] != asked:
-            names = source.names()
+            names, seed = source.names(), settings.seed or 0
             roles, table = settings.roles.spelled_as(names), CostTable.stated(names, costs)
-            sample = shared_sample(source, roles, table, budget, settings.seed or 0, needs.share)
-            self._last_sample = asked, sample
+            self._last_sample = (
+                asked,
+                read_sample(source, roles, table, seed, size, needs.share, from_each),
+            )
         return self._last_sample[1]
 
     def _encoded(self, side: str) -> Examples:
-        sample, fitted = self._sample(self._unchanged_table()), self._fitted()
-        return sample.take(fitted.split.rows(side, sample.x)).mapped(fitted.encoder)
+        source, fitted = self._unchanged_table(), self._fitted()
+        sample = self._sample(source).with_kinds(fitted.holdout_kinds | fitted.encoder.kinds)
+        rows, names = fitted.holdout.rows(side, sample.frame), source.names()
+        roles, costs = self.settings.roles.spelled_as(names), CostTable.stated(names, self._costs())
+        return sample.examples(rows[sample.classes[rows] != UNKNOWN], roles, costs).mapped(
+            fitted.encoder
+        )
 
     def _unchanged_table(self) -> UserTable:
         fitted, source = self._fitted(), own_table(self.settings, self._frame)
@@ -230,10 +283,11 @@ class CostDataModule(LightningDataModule):
         return source
 
     def _held_out(self, side: str) -> Stream:
-        split = self._fitted().split
-        if not getattr(split, f"{side}_size"):
+        fitted = self._fitted()
+        if not getattr(fitted.holdout, f"{side}_size"):
             raise InputError(f"the fit had {side}_size=0, so it held out no such rows")
-        return self._stream(LabelledStream, self._unchanged_table(), partial(split.rows, side))
+        pick = partial(fitted.holdout.rows, side)
+        return self._stream(LabelledStream, self._unchanged_table(), pick, fitted.holdout_kinds)
 
     def _stream(self, kind: type[Stream], source: UserTable, *more: Any) -> Stream:
         fitted, share = self._fitted(), BatchNeeds(self.trainer).share

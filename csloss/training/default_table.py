@@ -14,7 +14,7 @@ _SIMULATED_COSTS: dict[str, Cost] = {"cost_fn": "amount", "cost_fp": 3.0, "cost_
 
 def own_table(settings: DataSettings, frame: pd.DataFrame | None) -> UserTable:
     data = settings.path if frame is None else frame
-    return UserTable(simulate_cards() if data is None else data, settings.options)
+    return UserTable(simulate_cards() if data is None else data, settings.options, totals=False)
 
 
 def assumed_costs(settings: DataSettings, frame: pd.DataFrame | None) -> dict[str, Cost]:

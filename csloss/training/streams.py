@@ -1,18 +1,22 @@
 """Every row of a table as batches, in constant memory: for testing and predicting."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from csloss.costs.table import CostTable
+from csloss.errors import InputWarning
 from csloss.names import find_name
 from csloss.preparation.encoding import Encoder, warn_of_unseen
-from csloss.preparation.examples import Examples
-from csloss.preparation.problem import Labels, Roles, priced
+from csloss.preparation.examples import Examples, row_weights
+from csloss.preparation.labels import POSITIVE, UNKNOWN, Labels, unknown_in_words
+from csloss.preparation.new_rows import Preparer
+from csloss.preparation.roles import Roles
 from csloss.preparation.scaling import Scaler
 from csloss.tables import Kind
 from csloss.tables.user_table import UserTable
@@ -46,29 +50,39 @@ class Stream(ABC):
     @abstractmethod
     def _batches(self) -> Iterator[TensorBatch]: ...
 
-    def _frames(self, kinds: dict[str, Kind], *others: str) -> Iterator[pd.DataFrame]:
-        kinds = kinds | self.encoder.kinds | dict.fromkeys(self.costs.columns, "number")
-        for frame in self.source.batches([*kinds, *others], kinds, self.share):
+    def _frames(self, extra: dict[str, Kind]) -> Iterator[pd.DataFrame]:
+        for frame in Preparer(self.encoder, self.costs).frames(self.source, extra, self.share):
             for start in range(0, len(frame), _BATCH_ROWS):
                 yield frame.iloc[start : start + _BATCH_ROWS]
 
-    def _batch(self, examples: Examples) -> TensorBatch:
-        return TensorBatch.of(examples.mapped(self.encoder).mapped(self.scaler))
+    def _batch(self, frame: pd.DataFrame, y: np.ndarray, weight: np.ndarray) -> TensorBatch:
+        x = self.scaler(self.encoder(frame))
+        return TensorBatch.of(Examples(x, y, self.costs.matrix(frame), weight))
 
 
 @dataclass(frozen=True)
 class LabelledStream(Stream):
-    """`pick` gives the positions in a frame of the rows to keep; None keeps all."""
+    """`pick` gives the positions in a frame of the rows to keep, by the columns in `pick_kinds`.
+
+    None keeps all. Rows with no label are left out.
+    """
 
     pick: Callable[[pd.DataFrame], np.ndarray] | None = None
+    pick_kinds: dict[str, Kind] = field(default_factory=dict)
 
     def _batches(self) -> Iterator[TensorBatch]:
-        roles = self.roles
+        roles, n_unknown = self.roles, 0
         labels = Labels(roles.target, roles.positive)
-        for frame in self._frames({roles.weight: "number"} if roles.weight else {}, roles.target):
+        extra: dict[str, Kind] = {roles.weight: "number"} if roles.weight else {}
+        for frame in self._frames(self.pick_kinds | extra | {roles.target: "text"}):
             kept = frame if self.pick is None else frame.take(self.pick(frame))
+            classes = labels(kept)
+            n_unknown += int((classes == UNKNOWN).sum())
+            kept, y = kept[classes != UNKNOWN], classes[classes != UNKNOWN] == POSITIVE
             if len(kept):
-                yield self._batch(priced(kept, labels(kept), roles, self.costs))
+                yield self._batch(kept, y, row_weights(kept, roles.weight))
+        if n_unknown and self.pick is None:  # The fit has told of its own table's.
+            warnings.warn(unknown_in_words(n_unknown, roles.target), InputWarning, stacklevel=2)
 
 
 class UnlabelledStream(Stream):
@@ -79,8 +93,7 @@ class UnlabelledStream(Stream):
         unseen = Counter[str]()
         for frame in self._frames({name: self.source.kind_to_copy(name)} if name else {}):
             unseen.update(self.encoder.count_unseen(frame))
-            y, weight = np.zeros(len(frame), bool), np.ones(len(frame))
-            batch = self._batch(Examples(frame, y, self.costs.matrix(frame), weight))
+            batch = self._batch(frame, np.zeros(len(frame), bool), np.ones(len(frame)))
             rows = frame[name].to_frame(self.roles.id) if name else frame.index.to_frame(name="row")
             yield replace(batch, y=None, rows=rows)
         warn_of_unseen(unseen)

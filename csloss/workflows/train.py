@@ -1,21 +1,25 @@
 """From a table and its costs to a policy, with an estimate of what it saves."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from csloss.costs.capacity import Capacity, Limit
-from csloss.costs.table import Cost
+from csloss.costs.table import Cost, CostTable
 from csloss.errors import InputError
-from csloss.evaluation.estimate import HeldOut, estimate
-from csloss.evaluation.fit_policy import final_policy, with_cutoffs
+from csloss.evaluation.cross_validation import cross_validate
+from csloss.evaluation.estimate import estimate
+from csloss.evaluation.fit_policy import fit_policy, with_cutoffs
 from csloss.evaluation.ledger import Ledger
-from csloss.evaluation.methods import Method
+from csloss.evaluation.methods import to_train
 from csloss.evaluation.preview import Watcher, preview
 from csloss.evaluation.validation import Validation
 from csloss.files import PathLike
-from csloss.models.families import Settings
-from csloss.policy.policy import Policy, Table, needs_probability
-from csloss.preparation.problem import Roles, load_problem
+from csloss.models.contract import Settings
+from csloss.plain import to_plain
+from csloss.policy.policy import Policy, Table
+from csloss.preparation.problem import Problem
+from csloss.preparation.roles import Roles
 from csloss.tables import ReadOptions
 from csloss.tables.user_table import UserTable
 
@@ -54,7 +58,7 @@ def train(
 
     Args:
         data: The table.
-        target: The column of outcomes, which has two classes.
+        target: The column of outcomes, which has two classes. Rows where it is empty are left out.
         cost_fn: What a missed positive costs: a number, a column or a formula over columns.
         cost_fp: What a false alarm costs, likewise.
         cost_tp: What a caught positive costs; 0 by default.
@@ -66,9 +70,11 @@ def train(
         exclude: Columns not to learn from. They may still be in the costs.
         include: Columns to learn from even if they look like identifiers or leaks.
         weight: A column of how many rows each row stands for.
-        time: A column of dates or numbers, to validate forward in time.
-        gap: How late labels arrive, such as "30d".
+        time: The column of dates or numbers to validate forward in. By default the table's event
+            date, if it has one; "none" for random folds.
+        gap: How late labels arrive, such as "30d". The table's last `gap` is left out.
         group: A column such as the customer, whose rows stay on one side of each split.
+            By default rows that repeat each other are found; "none" turns that off.
         incumbent: A column with the present rule's decisions or score, to compare with.
         capacity: Such as `{"review": "100/day"}`; the policy stores the cut-off that meets it.
         loss: Train the network alone, by "cost", "expected" or "bce".
@@ -81,24 +87,36 @@ def train(
         title: What the report calls the table.
         watcher: Told of the table before training, and of each step.
     """
-    method, settings = Method.named(loss, model), Settings(seed, recipe, device)
-    if settings.plain and method.calibrated:
+    methods, settings = to_train(loss, model), Settings.stated(seed, recipe, device)
+    method, source, watcher = methods[0], UserTable.of(data, read), watcher or Watcher()
+    if method.calibrated and not settings.recipe.thins:
         raise InputError("--recipe article trains the network alone; give --loss too")
-    source, watcher = UserTable.of(data, read), watcher or Watcher()
-    roles = Roles(target, positive, id, exclude, weight, time, group, incumbent, include)
-    table = source.cost_table((cost_fn, cost_fp, cost_tp, cost_tn), costs, parameters)
+    roles = Roles(
+        target=target,
+        positive=positive,
+        id=id,
+        exclude=exclude,
+        include=include,
+        weight=weight,
+        time=time,
+        gap=gap,
+        group=group,
+        incumbent=incumbent,
+    )
+    four = {"cost_fn": cost_fn, "cost_fp": cost_fp, "cost_tp": cost_tp, "cost_tn": cost_tn}
+    table = CostTable.stated(source.names(), four, costs, parameters)
     limits = Limit.parse_all(capacity, table.actions)
-    if method.cost_trained and (limits or len(table.actions) > 2):
-        raise needs_probability("a capacity" if limits else "a third action")
+    if limits or len(table.actions) > 2:
+        method.rule.require_probability("a capacity" if limits else "a third action")
 
-    problem = load_problem(source, roles, table, seed)
-    validation = Validation.plan(problem, folds, gap, seed)
+    validation = Validation.plan(Problem.read(source, roles, table, seed), folds, seed)
     ledger = Ledger.of(validation, validation.limits_when_tested(limits))
-    evidence = preview(problem, title or source.title)
-    watcher.started(evidence, len(validation.folds) + 1)
-    held = HeldOut.cross_fit(validation, method, settings, watcher.advanced)
-    evidence |= estimate(validation, ledger, method, held)
-    evidence |= {"seed": seed, "changes": [], "capacity": []}
-    policy = final_policy(problem, ledger, method, settings, held, evidence)
+    shown = preview(validation, title or source.title)
+    watcher.started(shown, len(validation.folds) + 1)
+    held = cross_validate(validation, methods, settings, watcher.advanced)
+    fitted = fit_policy(validation.problem, ledger, method, settings, held)
+    if limits:
+        fitted = with_cutoffs(fitted, validation, ledger, limits)
+    evidence = estimate(shown, validation, ledger, held, fitted)
     watcher.advanced()
-    return with_cutoffs(policy, validation, ledger, limits) if limits else policy
+    return replace(fitted.policy, evidence=to_plain(evidence))

@@ -1,5 +1,7 @@
 """What deciding again under new costs is worth, on rows whose outcomes are known."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,20 @@ from csloss.costs import money
 from csloss.costs.capacity import Capacity
 from csloss.costs.intervals import Moments, caution
 from csloss.errors import InputError
-from csloss.files import plain_json
+from csloss.evaluation.fresh_rows import FreshRows
 from csloss.names import find_name
-from csloss.policy.outcomes import known_outcomes, row_weights
+from csloss.plain import to_plain
 from csloss.policy.policy import Policy, Table
+from csloss.policy.scoring import Scored
+from csloss.preparation.examples import row_weights
+from csloss.preparation.labels import known_outcomes
+from csloss.report.results import WhatIf
 from csloss.tables import ReadOptions
 from csloss.tables.user_table import UserTable
+
+
+class NoFreshRows(InputError):
+    """Too few of a table's labelled rows are new to both policies."""
 
 
 def what_if(
@@ -28,43 +38,82 @@ def what_if(
 ) -> dict[str, Any]:
     """Pair two policies' decisions on labelled rows, pricing both by the costs of `after`.
 
-    `after` is usually `before.with_costs(...)`. The rows should be new to both policies.
+    `after` is usually `before.with_costs(...)`. Rows that either learned from are left out.
     """
     source = UserTable.of(data, read)
     find_name(after.target, source.names())
-    gain, cost, changed, classes = Moments(), 0.0, 0, np.zeros(2, dtype=int)
-    old = before.decided(source, capacity, time)
-    new = after.decided(source, capacity, time, after.outcome_columns(source))
-    by_group = pd.Series(dtype=float)
-    waiting = np.empty(0, dtype=np.intp)  # The two need not read in batches of one size.
-    for scored, _, action in new:
-        while len(waiting) < len(action):
-            waiting = np.append(waiting, _as_actions_of(after, before)[next(old)[2]])
-        earlier, waiting = waiting[: len(action)], waiting[len(action) :]
+    old = _Rebatched(before.decided(source, capacity, time))
+    as_new_actions, fresh = _as_actions_of(after, before), FreshRows([before, after], _Gains)
+    for scored, _, action in after.decided(source, capacity, time, after.outcome_columns(source)):
         known, y = known_outcomes(scored.frame[after.target], after.labels)
-        weight = row_weights(scored.frame, after.weight)[known]
-        by_action = money.action_costs(y, scored.costs[known]) * weight[:, None]
-        ours = money.chosen(by_action, action[known])
-        gains = pd.Series(money.chosen(by_action, earlier[known]) - ours)
-        if after.group in scored.frame:
-            groups = scored.frame[after.group][known].reset_index(drop=True)
-            by_group = by_group.add(gains.groupby(groups).sum(), fill_value=0)
-            gains = gains[groups.isna()]
-        gain += Moments.of(gains.to_numpy())
-        cost += ours.sum()
-        changed += (action != earlier)[known].sum()
-        classes += np.bincount(y, minlength=2)
-    interval = (gain + Moments.of(by_group.to_numpy())).interval()
-    return plain_json(
-        {
-            "labelled_rows": classes.sum(),
-            "changed_rows": changed,
-            "cost": cost,
-            "gain": interval,
-            "verdict": interval.verdict,
-            "caution": caution(classes.min()),
-        }
-    )
+        old_frame, old_action = old.next(len(action))
+        frame, actions = (
+            scored.frame[known],
+            np.stack([as_new_actions[old_action], action])[:, known],
+        )
+        by_action = (
+            money.action_costs(y, scored.costs[known]) * row_weights(frame, after.weight)[:, None]
+        )
+        groups = frame[after.group].to_numpy() if after.group in frame else np.full(len(y), None)
+        for gains, rows in fresh.split([old_frame[known], frame]):
+            gains.add(y[rows], by_action[rows], actions[:, rows], groups[rows])
+    if fresh.tally is None:
+        raise NoFreshRows(
+            f"a policy learned from {fresh.n_left_out:,} of these rows, and too few others are "
+            "left to judge money on; give rows that are new to both, such as a later month"
+        )
+    return to_plain(fresh.tally.result(fresh.n_left_out))
+
+
+@dataclass
+class _Gains:
+    """Sums over labelled rows. Those of one group count as one amount."""
+
+    alone: Moments = field(default_factory=Moments)
+    by_group: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
+    classes: np.ndarray = field(default_factory=lambda: np.zeros(2, int))
+    cost: float = 0.0
+    changed: int = 0
+
+    def add(
+        self, y: np.ndarray, by_action: np.ndarray, actions: np.ndarray, groups: np.ndarray
+    ) -> None:
+        """`actions` `(2, N)` are those before and after."""
+        before, after = (money.chosen(by_action, action) for action in actions)
+        gains = pd.Series(before - after)
+        self.by_group = self.by_group.add(gains.groupby(groups).sum(), fill_value=0)
+        self.alone += Moments.of(gains[pd.isna(groups)].to_numpy())
+        self.classes += np.bincount(y, minlength=2)
+        self.cost += after.sum()
+        self.changed += int((actions[0] != actions[1]).sum())
+
+    def result(self, learned_rows: int) -> WhatIf:
+        gain = (self.alone + Moments.of(self.by_group.to_numpy(float))).interval()
+        return WhatIf(
+            labelled_rows=self.classes.sum(),
+            learned_rows=learned_rows,
+            changed_rows=self.changed,
+            cost=self.cost,
+            gain=gain,
+            verdict=gain.verdict,
+            caution=caution(self.classes.min()),
+        )
+
+
+class _Rebatched:
+    """A policy's rows and actions in batches of any size, as two need not read in the same."""
+
+    def __init__(self, decided: Iterator[tuple[Scored, np.ndarray, np.ndarray]]) -> None:
+        scored, _, self._action = next(decided)
+        self._decided, self._frame = decided, scored.frame
+
+    def next(self, n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
+        frame, action = self._frame, self._action
+        while len(action) < n_rows:
+            scored, _, more = next(self._decided)
+            frame, action = pd.concat([frame, scored.frame]), np.append(action, more)
+        self._frame, self._action = frame.iloc[n_rows:], action[n_rows:]
+        return frame.iloc[:n_rows], action[:n_rows]
 
 
 def _as_actions_of(after: Policy, before: Policy) -> np.ndarray:

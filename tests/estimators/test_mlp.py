@@ -1,7 +1,6 @@
 """The network as a scikit-learn estimator."""
 
 import pickle
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -120,13 +119,11 @@ def test_refunds_and_amounts_below_an_alert_always_pass(loss, fitted, frauds):
         assert set(fitted[loss].predict(new.assign(amount=amount))) == {"legit"}
 
 
-def test_a_totals_row_is_never_a_transaction(fitted, frauds):
-    X, y = frauds[0][:50].round(2), frauds[1][:51]
+def test_every_row_of_x_is_decided_even_one_that_adds_up(fitted, frauds):
+    X = frauds[0][:50].round(2)
     X.loc[50] = [X["risk"].sum(), "Total", X["amount"].sum()]
-    X = X[["shop", "risk", "amount"]]
-    for call in partial(network(**COSTS).fit, X, y), partial(fitted["bce"].predict, X):
-        with pytest.warns(InputWarning, match="row 50"), pytest.raises(InputError, match="totals"):
-            call()
+    with pytest.warns(InputWarning, match="1 in `shop`"):
+        assert len(fitted["bce"].predict(X[["shop", "risk", "amount"]])) == 51
 
 
 def test_unseen_categories_are_counted_but_other_spellings_are_not(fitted, frauds):
@@ -186,7 +183,7 @@ def test_a_cost_column_after_a_scaler_is_refused(frauds):
 @pytest.mark.parametrize("unset", [0.0, np.nan])
 def test_a_feature_that_gives_away_the_label_is_refused(loss, unset, frauds):
     X, y, _, _ = frauds
-    with pytest.raises(InputError, match=r"`booked` gives away the label.*every negative, and set"):
+    with pytest.raises(InputError, match=r"`booked` gives away the label.*include="):
         network(loss, **COSTS).fit(X.assign(booked=X["amount"].where(y == "fraud", unset)), y)
 
 

@@ -81,7 +81,7 @@ def test_saving_replaces_nothing_unasked(saved_policy, cost_policy, tmp_path):
         ("*.json", lambda data: data[:500], "damaged"),
         ("*.json", lambda data: b"[]", "damaged"),
         ("*.json", lambda data: data.replace(b'"3.0"', b'"8.0"'), "changed after saving"),
-        ("*.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "newer csloss"),
+        ("*.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "newer csloss"),
         ("*.json", None, "not a saved policy"),
         ("*.onnx", lambda data: data[:-9] + b"123456789", "changed after saving"),
         ("*.onnx", None, "damaged"),

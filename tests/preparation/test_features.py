@@ -2,13 +2,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from csloss import InputError
-from csloss.preparation import sampling
+from csloss import ReadOptions
+from csloss.costs.table import CostTable
+from csloss.preparation.dates import Calendar
 from csloss.preparation.encoding import MAX_LEVELS, Encoder
-from csloss.preparation.features import IDENTIFIER, survey
+from csloss.preparation.features import IDENTIFIER, choose_features
+from csloss.preparation.roles import Roles
+from csloss.preparation.sampling import SampleSize
 from csloss.preparation.scaling import Scaler
 from csloss.preparation.splits import forward_folds, random_folds
+from csloss.preparation.table_sample import read_sample
 from csloss.tables import typed_frame
+from csloss.tables.user_table import UserTable
 
 N = 1_000
 Y = np.arange(N) % 10 == 0
@@ -21,12 +26,17 @@ def test_encoding_by_hand():
                 "shop": ["Web", " web", "NA"],
                 "size": [1.5, None, 3],
                 "at": pd.to_datetime(["1970-01-05 06:00"] * 3),
+                "opened": pd.to_datetime(["1970-01-02 00:00"] * 3),
             }
         )
     )
-    encoder = Encoder.fit(frame, np.array([True, False, False]))
+    encoder = Encoder.fit(
+        frame,
+        np.array([True, False, False]),
+        Calendar({"at": ["hour", "weekday", "season"], "opened": ["age"]}, "at"),
+    )
     expected = [
-        [size, 4.25, 6, 0, 4.25, web, 1 - web] for size, web in [(1.5, 1), (np.nan, 1), (3, 0)]
+        [size, 6, 0, 4.25, 3.25, web, 1 - web] for size, web in [(1.5, 1), (np.nan, 1), (3, 0)]
     ]
     np.testing.assert_array_equal(encoder(frame), expected)
     assert encoder.count_unseen(frame.assign(shop=["WEB", "new", "new"])) == {"shop": 2}
@@ -34,7 +44,7 @@ def test_encoding_by_hand():
 
 def test_many_levels_give_few_columns():
     frame = typed_frame(pd.DataFrame({"code": [f"c{n}" for n in range(50_000)]}))
-    assert Encoder.fit(frame, np.arange(50_000) % 2 == 0).width == MAX_LEVELS
+    assert Encoder.fit(frame, np.arange(50_000) % 2 == 0, Calendar()).width == MAX_LEVELS
 
 
 def test_identifiers_are_left_out_and_measurements_kept():
@@ -50,16 +60,9 @@ def test_identifiers_are_left_out_and_measurements_kept():
             "same": 1,
         }
     )
-    features, uses = survey(typed_frame(frame), Y)
-    assert features == ["income", "score"]
-    assert [name for name, use in uses.items() if use == IDENTIFIER] == list(frame)[:4]
-
-
-@pytest.mark.parametrize("unset", [0.0, np.nan])
-def test_a_column_that_gives_away_the_label_is_refused(unset):
-    booked = np.where(Y & (np.arange(N) > 20), np.arange(N) + 0.5, unset)
-    with pytest.raises(InputError, match="`booked` gives away the label"):
-        survey(pd.DataFrame({"booked": booked}), Y)
+    features = choose_features(typed_frame(frame), Calendar())
+    assert features.names == ["income", "score"]
+    assert [name for name, use in features.uses.items() if use == IDENTIFIER] == list(frame)[:4]
 
 
 def test_scaling_has_no_unit_and_tames_outliers():
@@ -85,15 +88,18 @@ def test_forward_folds_learn_only_from_before_the_gap():
 
 
 def test_a_bounded_sample_keeps_the_rare_class_and_the_totals(monkeypatch):
-    monkeypatch.setattr(sampling, "MAX_ROWS_PER_CLASS", 200)
-    frame = pd.DataFrame({"row": np.arange(N)})
+    frame = pd.DataFrame({"row": np.arange(N), "y": Y, "fee": 3 + (np.arange(N) == 501)})
+    costs = CostTable.stated(frame, {"cost_fn": 9, "cost_fp": "fee"})
 
     def sampled(size):
-        return sampling.bounded_sample(
-            ((frame[at : at + size], Y[at : at + size]) for at in range(0, N, size)), 0
-        )
+        monkeypatch.setattr("csloss.tables.user_table._BATCH_ROWS", size)
+        source = UserTable(frame, ReadOptions())
+        return read_sample(source, Roles(target="y"), costs, 0, SampleSize(200, 1, 200))
 
-    rows, y, weight = sampled(64)
-    assert (y.sum(), weight[~y].sum()) == pytest.approx((100, 900))
-    assert (~y).sum() <= 200
-    assert rows.equals(sampled(N)[0])
+    sample = sampled(64)
+    assert np.bincount(sample.classes).tolist() == [200, 100]
+    assert np.bincount(sample.classes, sample.stands_for) == pytest.approx([900, 100])
+    assert (
+        sample.frame.equals(sampled(N).frame) and (sample.numbers == sample.frame["row"] + 1).all()
+    )
+    assert 4 not in set(sample.frame["fee"]) and sample.fixed.values == [[0, None], [9, 0]]

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import csloss
-from csloss.report import plots, words
+from csloss.report import plots
 
 HOSTILE = "<script>document.title='ran'</script>"
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
@@ -39,9 +39,7 @@ def test_the_page_stands_alone_and_leads_with_the_verdict(saved_policy, policy):
     assert len(page.links) == 5 and all(link.startswith("data:image/") for link in page.links)
     saved = f"{policy.evidence['saved']['value']:,.0f}"
     assert (
-        page.text.index(words.headline(policy.evidence))
-        < page.text.index(saved)
-        < page.text.index("Outcomes")
+        page.text.index("This policy pays.") < page.text.index(saved) < page.text.index("Outcomes")
     )
 
 

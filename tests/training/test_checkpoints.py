@@ -81,7 +81,7 @@ def test_loading_cannot_relabel_the_weights(change):
 
 def test_a_checkpoint_of_a_later_format_is_refused():
     checkpoint = torch.load(FORMAT_1 / "model.ckpt", weights_only=True)
-    checkpoint["csloss"]["format"] = 2
+    checkpoint["csloss"]["format"] = 3
     torch.save(checkpoint, "later.ckpt")
     with pytest.raises(InputError, match="newer release"):
         CostSensitiveMLP.load_from_checkpoint("later.ckpt")

@@ -7,7 +7,7 @@ import torch
 from lightning.pytorch import LightningModule
 
 from csloss import CostDataModule, CostSensitiveLoss, CostSensitiveMLP, InputError, InputWarning
-from csloss.preparation.examples import SampleSize
+from csloss.preparation.sampling import SampleSize
 from csloss.training import batch_needs
 from csloss.training.decisions import DecisionWriter
 
@@ -38,10 +38,10 @@ def test_each_row_is_on_one_side_with_its_own_label_and_cost():
 def test_the_encoding_is_fitted_on_training_rows_only():
     x, y, amounts = numbered()
     frame = pd.DataFrame({"a": x[:, 0], "shop": np.where(x[:, 1] > 0, "p", "q")})
-    first = CostDataModule.from_arrays(frame, y, cost_fn=amounts)
+    first = CostDataModule.from_arrays(frame, y, cost_fn=amounts, include="a")
     held = ~np.isin(amounts, amounts_in(first.train_dataloader()))
     altered = frame.assign(a=frame.a + 1e6 * held, shop=frame.shop.mask(held, "r"))
-    second = CostDataModule.from_arrays(altered, y, cost_fn=amounts)
+    second = CostDataModule.from_arrays(altered, y, cost_fn=amounts, include="a")
     assert second.in_features == 3
     assert torch.equal(first.encode(frame), second.encode(frame))
 
@@ -70,7 +70,6 @@ def test_a_cost_formula_and_weights_give_the_money(fit, card_data, cards):
 
 def test_a_long_table_is_sampled_to_fit_and_streamed_to_measure(fit, monkeypatch):
     monkeypatch.setattr(batch_needs, "FOR_FITTING", SampleSize(100, 1, 100))
-    monkeypatch.setattr("csloss.preparation.sampling.MAX_ROWS_PER_CLASS", 1_000)
     monkeypatch.setattr("csloss.training.streams._BATCH_ROWS", 700)
     x, y, amounts = numbered(5_000)
     data = CostDataModule.from_arrays(x, y, cost_fn=amounts)

@@ -6,7 +6,9 @@ from csloss.report import plots
 
 @pytest.fixture(scope="module")
 def compared(cards, article_costs):
-    return csloss.compare(cards[:3_000], "fraud", **article_costs, methods=["all"], folds=2)
+    return csloss.compare(
+        cards[:3_000], "fraud", **article_costs, methods=["all"], time="none", folds=2
+    )
 
 
 def test_every_method_is_priced_on_the_same_rows(compared, cards):
@@ -25,12 +27,27 @@ def test_every_method_is_priced_on_the_same_rows(compared, cards):
         ("logistic + rule", "logistic"),
         ("network + rule", "network"),
         ("network, cost loss", "network"),
-        ("cost-weighted C4.5", "C4.5"),
+        ("MetaCost on C4.5", "C4.5"),
     ],
 )
 def test_knowing_the_costs_saves_more(compared, aware, blind):
-    methods = compared.evidence["methods"]
-    assert methods[aware]["cost"] < methods[blind]["cost"]
+    methods, no_model = compared.evidence["methods"], compared.evidence["baseline"]
+    assert methods[aware]["cost"] < min(methods[blind]["cost"], 0.8 * no_model)
+
+
+def test_a_method_can_be_left_out(cards, article_costs):
+    networks = ["network,cost", "network-rule"]
+    found = csloss.compare(
+        cards, "fraud", **article_costs, methods=["trees"], without=networks, folds=2
+    )
+    assert list(found.evidence["methods"]) == [
+        "logistic",
+        "logistic + rule",
+        "boosted trees + rule",
+    ]
+    assert found.evidence["validation"].startswith("Forward in time by `time`")
+    with pytest.raises(csloss.InputError, match="no method to compare"):
+        csloss.compare(cards, "fraud", **article_costs, without="all")
 
 
 def test_the_plot_has_a_panel_for_each_score(compared):

@@ -18,26 +18,40 @@ def test_rivals_keep_to_the_capacity(quick, cards):
     assert float(share) <= 1
 
 
-def test_a_cutoff_never_overshoots_where_scores_tie(cards):
-    table = cards[["channel", "fraud"]]
+@pytest.mark.parametrize(("capacity", "flagged"), [("5%", []), ("20%", ["swipe"])])
+def test_where_gains_tie_the_saved_policy_does_what_was_measured(capacity, flagged):
+    channel = np.tile(["swipe", "chip", "chip", "online", "chip"] + ["online"] * 5, 400)
+    risk = pd.Series(channel).map({"swipe": 0.4, "online": 0.1, "chip": 0.01})
+    table = pd.DataFrame({"channel": channel, "y": np.random.default_rng(0).random(4_000) < risk})
     policy = csloss.train(
-        table, "fraud", cost_fn=100, cost_fp=3, model="linear", capacity={"flag": "5%"}
+        table, "y", cost_fn=100, cost_fp=3, model="linear", capacity={"flag": capacity}
     )
-    assert (policy.decide(table)["action"] == "flag").mean() <= 0.05
+    alerts = policy.decide(table)["action"] == "flag"
+    assert alerts.equals(table["channel"].isin(flagged))
+    assert policy.evidence["alerts"] == alerts.sum()
+    assert (
+        policy.evidence["cost"]
+        == 100 * (table["y"] & ~alerts).sum() + 3 * (~table["y"] & alerts).sum()
+    )
     assert "Many rows tie" in " ".join(str(policy).split())
 
 
 def test_copies_of_rows_do_not_inflate_the_estimate(quick, cards):
-    once = quick(cards[:1_000], model="trees", folds=2).evidence
-    copied = quick(pd.concat([cards[:1_000]] * 4), model="trees", folds=2).evidence
-    assert "3,000 rows repeat" in copied["validation"]
+    table, options = (
+        cards[:1_000].drop(columns="ref"),
+        {"model": "trees", "time": "none", "folds": 2},
+    )
+    once, copied = (quick(pd.concat([table] * n), **options).evidence for n in (1, 4))
+    assert "they count as 999 cases" in copied["validation"] and "cases" not in once["validation"]
     assert copied["savings"]["value"] < once["savings"]["value"] + 0.1
 
 
-def test_what_ifs_and_monitoring_use_the_weights(quick, cards):
-    kept = cards[(cards["fraud"] == 1) | (cards.index % 5 == 0)]
-    kept = kept.assign(w=np.where(kept["fraud"], 1, 5), customer=kept.index // 3)
-    before = quick(kept, weight="w", group="customer")
+def test_what_ifs_and_monitoring_use_the_weights(quick, cards, new_cards):
+    def thinned(table):
+        kept = table[(table["fraud"] == 1) | (table.index % 5 == 0)]
+        return kept.assign(w=np.where(kept["fraud"], 1, 5), customer=kept.index // 3)
+
+    before, kept = quick(thinned(cards), weight="w", group="customer"), thinned(new_cards)
     after = before.with_costs(cost_fp=12)
 
     def cost(policy):

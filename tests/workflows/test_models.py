@@ -4,10 +4,15 @@ import pytest
 from scipy.special import expit
 
 from csloss.costs.cells import binary_matrix
-from csloss.export.models import exported
+from csloss.evaluation.fit_policy import exported
+from csloss.evaluation.methods import to_train
 from csloss.models.blend import Blend
-from csloss.models.families import Models, Settings
+from csloss.models.contract import Settings
+from csloss.models.families import NAMES
+from csloss.models.fitted import Models
+from csloss.preparation.dates import Calendar
 from csloss.preparation.examples import Examples
+from csloss.preparation.features import choose_features
 from csloss.tables import typed_frame
 
 
@@ -18,12 +23,16 @@ def examples(cards):
 
 
 @pytest.mark.parametrize(
-    ("family", "recipe"),
-    [("trees", "fast"), ("linear", "fast"), ("mlp", "fast"), ("cost", "fast"), ("cost", "article")],
+    ("model", "loss", "recipe"),
+    [*((name, None, "fast") for name in NAMES), (None, "cost", "fast"), (None, "cost", "article")],
 )
-def test_the_graph_gives_the_models_own_logits_on_unlike_rows(family, recipe, cards, new_cards):
+def test_the_graph_gives_the_models_own_logits_on_unlike_rows(
+    model, loss, recipe, cards, new_cards
+):
     train = examples(cards[:2_000])
-    models = Models.fit([family], train, None, Settings(recipe=recipe), {family: 50})
+    [family], settings = to_train(loss, model)[0].families, Settings.stated(0, recipe, "cpu")
+    features = choose_features(train.x, Calendar.of(train.x, "time"))
+    models = Models.fit([family], train, None, features, settings, {family: 50})
     unlike = new_cards.assign(amount=new_cards["amount"] * 5 - 20, device_score=np.nan)
     new = examples(pd.concat([cards[:2_000], new_cards, unlike]))
     served = exported(models, Blend.average(1), train).logits(models.encoder(new.x), new.costs)

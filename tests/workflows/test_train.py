@@ -4,7 +4,7 @@ import pytest
 
 import csloss
 from csloss import InputError, InputWarning
-from csloss.models.families import Models
+from csloss.models.fitted import Models
 
 
 def savings(cards, flagged):
@@ -22,7 +22,7 @@ def test_savings_are_near_the_best_possible_and_as_estimated(name, within, reque
 
 
 def test_the_money_adds_up(policy, cards):
-    found = policy.evidence
+    found, cards = policy.evidence, cards[3_000:]  # The later half is tested.
     assert found["baseline"] == min((cards["amount"] * cards["fraud"]).sum(), 3 * len(cards))
     assert found["cost"] + found["saved"]["value"] == pytest.approx(found["baseline"])
     assert sum(cell["cost"] for cell in found["outcomes"]) == pytest.approx(found["cost"])
@@ -48,7 +48,15 @@ def test_the_currency_unit_changes_no_decision(cost_policy, cards, new_cards):
     assert same.mean() > 0.99
 
 
-@pytest.mark.parametrize("split", [{}, {"group": "customer"}, {"time": "time", "gap": "2d"}])
+@pytest.mark.parametrize(
+    "split",
+    [
+        {"time": "none"},
+        {"group": "customer", "time": "none"},
+        {"group": "customer"},
+        {"time": "time", "gap": "2d"},
+    ],
+)
 def test_tested_rows_have_no_part_in_learning(quick, cards, split, monkeypatch):
     cards, learned, tested = cards.assign(customer=cards.index // 7 % 300), [], []
     fit, logits = Models.fit, Models.logits
@@ -70,7 +78,7 @@ def test_tested_rows_have_no_part_in_learning(quick, cards, split, monkeypatch):
         assert not set(before.index) & set(after.index)
         if "group" in split:
             assert not set(before["customer"]) & set(after["customer"])
-        if "time" in split:
+        if "gap" in split:
             assert after["time"].min() - before["time"].max() > pd.Timedelta(days=2)
 
 
@@ -86,7 +94,7 @@ def test_verdicts_against_a_present_rule_or_score(quick):
     truth, amount, fraud = cards.pop("true_proba"), cards["amount"], cards["fraud"] == 1
 
     def against(present):
-        found = quick(cards.assign(present=present), incumbent="present")
+        found = quick(cards.assign(present=present), incumbent="present", time="none")
         assert "present" not in found.columns
         return found.evidence["verdicts"]["incumbent"]
 
@@ -102,7 +110,7 @@ def test_verdicts_against_a_present_rule_or_score(quick):
 def test_weights_undo_undersampling(quick):
     cards = csloss.simulate_cards(40_000, fraud_odds=2)
     kept = cards[(cards["fraud"] == 1) | (cards.index % 10 == 0)]
-    policy = quick(kept.assign(w=np.where(kept["fraud"], 1, 10)), weight="w")
+    policy = quick(kept.assign(w=np.where(kept["fraud"], 1, 10)), weight="w", time="none")
     assert policy.decide(cards)["proba"].mean() == pytest.approx(cards["fraud"].mean(), rel=0.1)
     assert policy.evidence["tested_rows"] == pytest.approx(40_000, rel=0.01)
 
@@ -144,7 +152,11 @@ def test_awkward_columns_and_few_rows_still_train():
         ({"fraud": 0}, {}, "only one class"),
         ({"fraud": lambda t: t.index < 4}, {}, "too few rows"),
         ({"fraud": lambda t: t.index % 3}, {}, "two classes"),
-        ({"fraud": lambda t: t["fraud"].where(t.index != 7)}, {}, "`fraud` is missing in row 7"),
+        (
+            {"fraud": lambda t: t["fraud"].where(t["fraud"] == 1)},
+            {},
+            "one class.* an empty `fraud`",
+        ),
         ({"amount": lambda t: t["amount"].where(t.index != 8)}, {}, "`amount` is missing in row 8"),
         ({"lost": lambda t: t["amount"] * t["fraud"]}, {}, "`lost` gives away"),
         (
@@ -152,10 +164,11 @@ def test_awkward_columns_and_few_rows_still_train():
             {"cost_fn": "lost", "exclude": ["lost"]},
             "`lost` gives away",
         ),
-        ({}, {"gap": 3}, "--gap needs --time"),
-        ({}, {"time": "time", "gap": "90d"}, "only 0 positives"),
+        ({}, {"gap": 3, "time": "none"}, "--gap needs --time"),
+        ({}, {"time": "time", "gap": "90d"}, "has 0 positives.* the last 90 days"),
+        ({}, {"time": "time", "gap": "15d"}, "no fold has 5 rows"),
         ({}, {"time": "channel"}, "dates or numbers"),
-        ({}, {"capacity": {"flag": "5/day"}}, "--time"),
+        ({}, {"capacity": {"flag": "5/day"}, "time": "none"}, "--time"),
         ({}, {"loss": "cost"}, "leave out --loss or --model"),
         ({}, {"loss": "cost", "model": None, "capacity": {"flag": 5}}, "--loss bce"),
         ({}, {"incumbent": "channel"}, "must hold a score"),

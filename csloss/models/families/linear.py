@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from csloss.models.contract import Family, Settings
+from csloss.models.graph import Graph
 from csloss.models.threads import one_native_thread
 from csloss.preparation.examples import Examples
 from csloss.preparation.scaling import Scaler
-from csloss.training.recipes import RECIPES, Recipe
 
 
 @dataclass(frozen=True)
@@ -20,16 +21,24 @@ class FittedLinear:
     intercept: float
     length: int = 0
 
-    def logits(self, x: np.ndarray, costs: np.ndarray | None = None) -> np.ndarray:
+    def logits(self, x: np.ndarray, costs: np.ndarray) -> np.ndarray:
         # Not a matrix product: BLAS would leave its threads spinning against the trees' own.
         return np.einsum("nd,d->n", self.scaler(x), self.weights).astype(float) + self.intercept
 
+    def onnx(self, graph: Graph) -> str:
+        return graph("Gemm", graph.scaled(self.scaler), self.weights[:, None], [self.intercept])
 
-def fit_linear(train: Examples, recipe: Recipe = RECIPES["fast"]) -> FittedLinear:
+
+def _fit(
+    train: Examples, validation: Examples | None, settings: Settings, length: int | None
+) -> FittedLinear:
     weight, shift = train.levelled()
-    scaler = Scaler.fit(train.x, robust=recipe.robust_scaling)
-    model = LogisticRegression(C=recipe.linear_c)
+    scaler = Scaler.fit(train.x, robust=settings.recipe.robust_scaling)
+    model = LogisticRegression(C=settings.recipe.linear_c)
     with one_native_thread("blas"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Held-out rows judge the result.
         model.fit(scaler(train.x), train.y, sample_weight=weight)
     return FittedLinear(scaler, model.coef_[0], float(model.intercept_[0]) + shift)
+
+
+FAMILY = Family("linear", "linear model", _fit)

@@ -1,0 +1,89 @@
+"""Whether a period's scores, positives and costs are what training leads one to expect."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from csloss.costs import money
+from csloss.costs.decision import expected_costs
+from csloss.policy.reference import Reference
+from csloss.report.results import Check
+
+# An alarm needs a change that is both beyond chance and large enough to act on.
+_STANDARD_ERRORS = 3.0
+_MATERIAL_RATIO = 1.3
+
+
+@dataclass
+class Outcomes:
+    """Sums over the labelled rows."""
+
+    rows: int = 0
+    weight: float = 0.0
+    positives: float = 0.0
+    positive_rows: int = 0
+    cost: float = 0.0
+    expected: float = 0.0
+    variance: float = 0.0
+    at_risk: float = 0.0  # The part of the expected cost that grows with the risk.
+    largest_surprise: float = 0.0
+
+    def add(
+        self,
+        proba: np.ndarray,
+        costs: np.ndarray,
+        action: np.ndarray,
+        weight: np.ndarray,
+        y: np.ndarray,
+    ) -> None:
+        costs = costs * weight[:, None, None]
+        cost = money.chosen(money.action_costs(y, costs), action)
+        forecast = money.chosen(expected_costs(proba, costs), action)
+        swing = money.chosen(costs[:, 1] - costs[:, 0], action)
+        if weight.size and np.ptp(weight):
+            # Rows were then kept by their class, so the spread is the one that is seen.
+            proba = y * 1.0
+            self.variance += ((cost - forecast) ** 2).sum()
+        self.rows += len(y)
+        self.weight += weight.sum()
+        self.positives += weight[y].sum()
+        self.positive_rows += int(y.sum())
+        self.cost += cost.sum()
+        self.expected += forecast.sum()
+        self.variance += (proba * (1 - proba) * swing**2).sum()
+        self.at_risk += (proba * np.abs(swing)).sum()
+        self.largest_surprise = (cost - forecast).max(initial=self.largest_surprise)
+
+    def positives_check(self, reference: Reference) -> Check:
+        """Against the training rate, which is itself known only so well."""
+        rate = reference.positive_share
+        usual = rate * self.weight
+        each = self.positives / self.positive_rows if self.positives else self.weight / self.rows
+        variance = (1 - rate) * usual * (each + usual / reference.positives) + each**2
+        return _check(self.positives, usual, variance)
+
+    def cost_check(self, has_probability: bool) -> Check:
+        """The band allows for chance, for the model's own error, and for the costliest row."""
+        if not has_probability:  # Then there is no expected cost.
+            return Check(value=self.cost, expected=None, low=None, high=None, alarm=False)
+        model_error = (_MATERIAL_RATIO - 1) * self.at_risk
+        band = _STANDARD_ERRORS * math.sqrt(self.variance) + model_error
+        high = self.expected + band + self.largest_surprise
+        low, alarm = self.expected - band, bool(self.cost > high)
+        return Check(value=self.cost, expected=self.expected, low=low, high=high, alarm=alarm)
+
+
+def mean_score_check(mean: float, n_rows: float, reference: Reference) -> Check:
+    """Rare high scores are most of the mean, and too few to move the stability index."""
+    variance = reference.score_variance / n_rows
+    variance += reference.mean_score**2 / reference.positives
+    return _check(mean, reference.mean_score, variance)
+
+
+def _check(value: float, expected: float, variance: float) -> Check:
+    chance = _STANDARD_ERRORS * math.sqrt(variance)
+    low = max(min(expected - chance, expected / _MATERIAL_RATIO), 0)
+    high = max(expected + chance, expected * _MATERIAL_RATIO)
+    alarm = not low <= value <= high
+    return Check(value=value, expected=expected, low=low, high=high, alarm=alarm)

@@ -1,1 +1,0 @@
-"""Trained models as one ONNX graph, checked against them."""

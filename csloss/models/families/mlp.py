@@ -1,0 +1,68 @@
+"""The 50-25-15 network, on any of its three losses."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from csloss.models.contract import Family, Settings
+from csloss.models.graph import Graph
+from csloss.nn import mlp
+from csloss.preparation.examples import Examples
+from csloss.training.fitting import FittedNetwork, fit_network
+
+
+@dataclass(frozen=True)
+class FittedMLP:
+    network: FittedNetwork
+
+    @property
+    def length(self) -> int:
+        return self.network.length
+
+    def logits(self, x: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        return self.network.logits(x, costs)
+
+    def onnx(self, graph: Graph) -> str:
+        module, z = self.network.module, graph.scaled(self.network.scaler)
+        if module.takes_costs:
+            z = graph("Concat", z, _cost_inputs(graph), axis=1)
+        return _network_logit(graph, z, module.network)
+
+
+def _fit(
+    loss: str, train: Examples, validation: Examples | None, settings: Settings, length: int | None
+) -> FittedMLP:
+    seed, device, recipe = settings.seed, settings.device, settings.recipe.name
+    return FittedMLP(
+        fit_network(
+            train, validation, seed=seed, length=length, device=device, loss=loss, recipe=recipe
+        )
+    )
+
+
+def _network_logit(graph: Graph, inputs: str, network: mlp.StackedMLP) -> str:
+    logits = []
+    for member in range(network.members):
+        z = inputs
+        for layer in network.layers:
+            weight, bias = (part[member].detach().numpy() for part in layer.parameters())
+            z = graph("Gemm", z if z == inputs else graph("Relu", z), weight.T, bias[:, 0])
+        logits.append(z)
+    return graph("Add", graph("Mean", *logits), float(network.offset))
+
+
+def _cost_inputs(graph: Graph) -> str:
+    """`mlp.cost_inputs` as nodes."""
+    costs = graph.costs()
+    shares = graph("Div", costs, graph("Max", graph("ReduceL1", costs, [1]), 1e-30))
+    squashed = graph("Asinh", graph("Mul", shares, mlp.COST_RANGE))
+    return graph("Div", graph("Sub", squashed, mlp.COST_CENTER), mlp.COST_SPREAD)
+
+
+FAMILY = Family("mlp", "calibrated network", partial(_fit, "bce"))
+# Their logit is a decision, so they are neither calibrated nor blended.
+COST_TRAINED = {
+    "cost": Family("cost", "cost loss", partial(_fit, "cost")),
+    "expected": Family("expected", "expected-cost loss", partial(_fit, "expected")),
+}

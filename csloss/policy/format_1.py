@@ -1,0 +1,64 @@
+"""Opening a policy that release 0.1.0 saved."""
+
+from typing import Any
+
+from csloss.costs.table import CLASSES, CostTable
+from csloss.policy.reasons import CANDIDATES
+from csloss.policy.reference import around
+from csloss.policy.rules import AboveZero, LeastExpectedCost
+from csloss.preparation.format_1 import migrated_encoder
+
+
+def migrated(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 2's content from format 1's. It has no sketch of its rows, and watches no date."""
+    evidence, reference = dict(content["evidence"]), content["reference"]
+    if boundary := evidence.get("boundary"):
+        evidence["boundary"] = {"amount": boundary["amount"], "starts": boundary["from"]}
+    example = evidence["cost_examples"][0]
+    constants = {
+        name: value
+        for name, value in example["values"].items()
+        if name in reference["columns"] and reference["columns"][name]["range"] is None
+    }
+    columns = {
+        name: _distribution(entry, constants.get(name))
+        for name, entry in reference["columns"].items()
+    }
+    cost_trained = content["cost_trained"]
+    return content | {
+        "encoder": migrated_encoder(content["encoder"]),
+        "rule": (AboveZero if cost_trained else LeastExpectedCost).name,
+        "fixed_costs": _fixed(content["costs"], constants, example) if cost_trained else None,
+        "explained_by": list(evidence["importance"])[:CANDIDATES],
+        "table_columns": list(evidence["columns"]),
+        "learned_rows": None,
+        "reference": reference
+        | {
+            "score": _distribution(reference["score"]),
+            "columns": columns,
+            "table_rows": evidence["rows"],
+        },
+        "evidence": evidence,
+    }
+
+
+def _distribution(entry: dict[str, Any], constant: float | None = None) -> dict[str, Any]:
+    """No value is commoner than its bin."""
+    if constant is not None:
+        return {"filled": 1.0, "commonest": 1.0, "shares": [0, 1, 0, 0], **around(constant)}
+    filled = entry["shares"][:-1] if "edges" in entry else entry["shares"]
+    return entry | {"filled": sum(filled), "commonest": max(filled) / (sum(filled) or 1)}
+
+
+def _fixed(
+    stated: dict[str, Any], constants: dict[str, float], example: dict[str, Any]
+) -> dict[str, Any]:
+    """The costs whose every column was constant in training."""
+    values = [
+        [
+            cost if constants.keys() >= set(formula.columns) else None
+            for formula, cost in zip(formulas, example[label], strict=True)
+        ]
+        for label, formulas in zip(CLASSES, CostTable(**stated).formulas, strict=True)
+    ]
+    return {"values": values}

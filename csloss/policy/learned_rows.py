@@ -1,0 +1,77 @@
+"""A sketch of the rows that a policy learned from, which are no evidence of what it saves.
+
+It is a Bloom filter: it can say that a given row was probably among them, and holds no row.
+"""
+
+import base64
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from csloss.preparation.hashing import mixed, row_hashes
+from csloss.preparation.problem import Problem
+from csloss.preparation.values import as_numbers, extent
+
+_MOST_ROWS, _ROWS_OF_A_PART = 400_000, 100_000
+_MOST_BYTES, _BYTES_A_ROW = 500_000, 3
+_PROBES = 7
+_STANDARD_ERRORS, _SLACK = 4.0, 0.002
+
+
+@dataclass(frozen=True)
+class LearnedRows:
+    """`chance` is the share of fresh rows that match all the same.
+
+    A sketch that is not `whole` holds a part of a large table. It shows an overlap, but then only
+    rows after `until` in the column `time` are known to be fresh.
+    """
+
+    columns: list[str]
+    bits: str
+    chance: float
+    whole: bool
+    time: str | None = None
+    until: float | None = None
+
+    @classmethod
+    def of(cls, problem: Problem, columns: list[str]) -> Self:
+        n_rows, case = len(problem.frame), problem.examples.case
+        whole = problem.n_rows == n_rows <= _MOST_ROWS
+        rows = slice(None, None, 1 if whole else math.ceil(n_rows / _ROWS_OF_A_PART))
+        hashes = row_hashes(problem.frame.iloc[rows], columns, np.float32)
+        bits = np.zeros(8 * min(_BYTES_A_ROW * len(hashes), _MOST_BYTES), bool)
+        bits[_places(hashes, len(bits))] = True
+        # A fresh row meets a twin about as often as these do, copies within a case aside.
+        if case is not None:
+            hashes = hashes[~pd.Index(mixed(hashes) + case[rows].astype(np.uint64)).duplicated()]
+        chance = pd.Index(hashes).duplicated(keep=False).mean() + bits.mean() ** _PROBES
+        time = problem.time if problem.time in columns else None
+        until = extent(as_numbers(problem.frame[time]))[1] if time else None
+        packed = base64.b64encode(np.packbits(bits).tobytes()).decode()
+        return cls(columns, packed, min(float(chance), 1.0), whole, time, until)
+
+    def check(self, frame: pd.DataFrame) -> tuple[int, np.ndarray]:
+        """How many of these rows match, and `(N,)` which are fresh even if the tables overlap."""
+        hashes = row_hashes(frame, self.columns, np.float32)
+        matches = self._bits[_places(hashes, len(self._bits))].all(axis=0)
+        later = as_numbers(frame[self.time]) > self.until if self.time else np.zeros_like(matches)
+        return int((matches & ~later).sum()), later | ~matches if self.whole else later
+
+    def overlaps(self, n_matches: int, n_rows: int) -> bool:
+        """Whether more of a table's rows match than chance explains."""
+        usual = n_rows * self.chance
+        return n_matches > usual + _STANDARD_ERRORS * math.sqrt(usual + 1) + _SLACK * n_rows
+
+    @cached_property
+    def _bits(self) -> np.ndarray:
+        return np.unpackbits(np.frombuffer(base64.b64decode(self.bits), np.uint8)).view(bool)
+
+
+def _places(hashes: np.ndarray, n_bits: int) -> np.ndarray:
+    """`(probes, N)`."""
+    steps = np.arange(_PROBES, dtype=np.uint64)[:, None] * (mixed(hashes) >> np.uint64(32))
+    return ((hashes >> np.uint64(8)) + steps) % np.uint64(n_bits)

@@ -1,0 +1,100 @@
+"""Rows to be scored, prepared as training's were: a table in batches, or one row by itself."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from csloss.costs.table import CostTable
+from csloss.errors import InputError
+from csloss.names import find_name
+from csloss.preparation.encoding import FLOAT32_MAX, Encoder, warn_of_unseen
+from csloss.tables import Kind, typed_value
+from csloss.tables.source import WHOLE, Share
+from csloss.tables.user_table import UserTable
+
+
+class PreparedRow(NamedTuple):
+    """`x` `(1, width)`, each action's two costs, and the columns with an unseen category."""
+
+    x: np.ndarray
+    costs: list[tuple[float, float]]
+    unseen: list[str]
+
+
+@dataclass(frozen=True)
+class Preparer:
+    """Without `costs`, the caller prices the rows."""
+
+    encoder: Encoder
+    costs: CostTable | None = None
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        """Every column that a row must have."""
+        return self.encoder.kinds | dict.fromkeys(self._cost_columns, "number")
+
+    def frames(
+        self, source: UserTable, extra: Mapping[str, Kind] = {}, share: Share = WHOLE
+    ) -> Iterator[pd.DataFrame]:
+        """Typed as in training, with the `extra` columns too."""
+        kinds = {**extra, **self.kinds}
+        return source.batches(list(kinds), kinds, share)
+
+    def encoded(self, source: UserTable) -> np.ndarray:
+        """`(N, width)` for a whole table, with a warning of unseen categories."""
+        frame = pd.concat(self.frames(source))
+        warn_of_unseen(self.encoder.count_unseen(frame))
+        return self.encoder(frame)
+
+    def one(self, row: Mapping[str, Any]) -> PreparedRow:
+        """Without the cost of a DataFrame."""
+        try:
+            numbers = [row[name] for name in self._numbers]
+            others = {name: typed_value(row[name], kind, name) for name, kind in self._others}
+        except KeyError:
+            return self.one({name: row[find_name(name, row.keys())] for name in self.kinds})
+        except (TypeError, IndexError):
+            raise InputError(f"a row must be a dict by column; got {type(row).__name__}") from None
+        features = numbers[: len(self.encoder.numbers)]
+        if not _plain_numbers(numbers):
+            numbers = list(map(_number, numbers, self._numbers))
+            features = np.clip(numbers[: len(features)], -FLOAT32_MAX, FLOAT32_MAX).tolist()
+        priced = {name: float(numbers[at]) for name, at in self._cost_places}
+        costs = self.costs.of_one(priced) if self.costs else []
+        x, unseen = self.encoder.one(features, others)
+        return PreparedRow(x, costs, unseen)
+
+    @property
+    def _cost_columns(self) -> list[str]:
+        return self.costs.columns if self.costs else []
+
+    @cached_property
+    def _numbers(self) -> list[str]:
+        return list(dict.fromkeys([*self.encoder.numbers, *self._cost_columns]))
+
+    @cached_property
+    def _others(self) -> list[tuple[str, Kind]]:
+        return [(name, kind) for name, kind in self.kinds.items() if kind != "number"]
+
+    @cached_property
+    def _cost_places(self) -> list[tuple[str, int]]:
+        return [(name, self._numbers.index(name)) for name in self._cost_columns]
+
+
+def _plain_numbers(values: list[Any]) -> bool:
+    """Whether all are numbers that float32 holds. One call checks them all."""
+    try:
+        return math.hypot(*values) < FLOAT32_MAX
+    except (TypeError, OverflowError):
+        return False
+
+
+def _number(value: Any, name: str) -> float:
+    if value is None or (isinstance(value, float) and not math.isinf(value)):
+        return math.nan if value is None else value
+    return typed_value(value, "number", name)

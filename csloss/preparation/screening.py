@@ -1,0 +1,86 @@
+"""From labelled rows to the features that may be learned from, and how rows must be split."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from csloss.preparation.dates import Calendar, event_date
+from csloss.preparation.examples import Examples
+from csloss.preparation.features import Features, choose_features
+from csloss.preparation.leaks import refuse_leaks, whether_set
+from csloss.preparation.repeats import Cases, find_cases
+from csloss.preparation.roles import Roles
+from csloss.preparation.splits import Separation, fewest_of_a_class
+from csloss.preparation.timeline import Timeline
+from csloss.preparation.values import as_numbers
+from csloss.tables import kind_of
+
+_FEWEST_TO_TEST_FORWARD = 10
+_USUAL_FOLDS = 5
+WAY_ON = (
+    "Leave such a column out with --exclude, and price with what was at stake; or, if it is known "
+    "in time, keep it with --include (exclude= and include= in Python)"
+)
+
+
+@dataclass(frozen=True)
+class Screening:
+    """`measures` are no identifiers, and `priced` columns are checked for leaks like features."""
+
+    roles: Roles
+    measures: Collection[str] = ()
+    priced: Collection[str] = ()
+    way_on: str = WAY_ON
+
+    def __call__(
+        self, examples: Examples, stands_for: np.ndarray, timeline: Timeline | None = None
+    ) -> tuple[Examples, Features, Separation]:
+        """`examples.x` holds every column. Those given back know their case and their time."""
+        roles, frame, aside = self.roles, examples.x, self.roles.set_aside()
+        candidates = frame[[name for name in frame if name not in aside]]
+        cases = Cases([roles.group]) if roles.group else None
+        if not roles.group and "group" not in roles.switched_off:
+            cases = find_cases(candidates, examples.y, stands_for)
+        case = cases.codes(frame) if cases else None
+        time = timeline.times(frame) if timeline else None
+        examples = replace(examples, case=case, time=time)
+        separation = Separation(timeline, timeline is not None, cases, roles.group is not None)
+        if timeline and not roles.time and not _can_go_forward(examples, separation):
+            separation = replace(separation, forward=False)
+        features = self._features(candidates, separation)
+        self._refuse_leaks(examples, stands_for, features, separation)
+        return examples, features, separation
+
+    def _features(self, frame: pd.DataFrame, separation: Separation) -> Features:
+        timeline, trusted = separation.timeline, self.roles.trusted
+        event = timeline.name if timeline else event_date(frame)
+        calendar = Calendar.of(frame, event, separation.forward or not timeline)
+        # A time in plain numbers has no parts that come round again.
+        clocks = [event] if event in frame and event not in {*calendar.parts, *trusted} else []
+        measures = {*self.measures, *self.priced, *trusted}
+        features = choose_features(frame.drop(columns=clocks), calendar, measures)
+        return replace(features, uses=features.uses | dict.fromkeys(map(str, clocks), "the time"))
+
+    def _refuse_leaks(
+        self, examples: Examples, stands_for: np.ndarray, features: Features, separation: Separation
+    ) -> None:
+        """On the split's own terms, or a customer's id and a burst's date would look like leaks."""
+        cleared = {*self.roles.trusted, features.calendar.event}
+        names = [n for n in dict.fromkeys([*features.names, *self.priced]) if n not in cleared]
+        values = {f"`{name}`": _to_judge(examples.x[name], examples.y) for name in names}
+        unordered = {f"`{name}`" for name in names if kind_of(examples.x[name]) == "text"}
+        folds = separation.folds(examples, 2, np.random.default_rng(0))
+        refuse_leaks(values, examples.y, self.way_on, unordered, folds, stands_for)
+
+
+def _to_judge(column: pd.Series, y: np.ndarray) -> np.ndarray:
+    """An array's columns have no names, and scikit-learn's contract lets them part the classes."""
+    return whether_set(as_numbers(column), y) if str(column.name).isdigit() else as_numbers(column)
+
+
+def _can_go_forward(examples: Examples, separation: Separation) -> bool:
+    folds = separation.folds(examples, _USUAL_FOLDS, np.random.default_rng(0))
+    tested = [examples.y[fold.test] for fold in folds]
+    return bool(tested) and fewest_of_a_class(np.concatenate(tested)) >= _FEWEST_TO_TEST_FORWARD
