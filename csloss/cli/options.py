@@ -77,6 +77,19 @@ class CostOptions:
 
 
 @dataclass(frozen=True)
+class SignOffOptions:
+    increasing: Annotated[
+        list[str] | None, _text("Sign-off", "A,B", "Risk never falls as these numbers rise.")
+    ] = None
+    decreasing: Annotated[
+        list[str] | None, _text("Sign-off", "A,B", "Risk never rises as these numbers rise.")
+    ] = None
+    protected: Annotated[
+        list[str] | None, _text("Sign-off", "A,B", "Never used; the report compares their groups.")
+    ] = None
+
+
+@dataclass(frozen=True)
 class FitOptions:
     recipe: Annotated[
         str, Option(help="fast, or article for the fraud article's exact settings.")

@@ -24,6 +24,7 @@ def train(
     incumbent: o.Incumbent = None,
     prices: o.CostOptions,
     capacity: o.Capacity = None,
+    sign_off: o.SignOffOptions,
     fit: o.FitOptions,
     json: o.Json = False,
     reading: o.FileOptions,
@@ -40,6 +41,7 @@ def train(
     else:
         storage.check_folder(out, overwrite, data)
     arguments = study_arguments(data, columns, prices, fit, reading)
+    arguments |= {name: value for name, value in vars(sign_off).items() if value is not None}
     limits = o.assignments("--capacity", capacity)
 
     from csloss.workflows.train import train

@@ -77,7 +77,7 @@ def fit_policy(
         cutoffs={},
         typical=typical,
         explained_by=list(importance)[:CANDIDATES],
-        table_columns=list(problem.uses),
+        table_columns=[name for name in problem.uses if name not in problem.roles.protected],
         reference=drift.reference(problem, scorer.encoder, scored, sample.weight),
         learned_rows=LearnedRows.of(problem, list(scorer.kinds)),
         evidence={},

@@ -47,7 +47,7 @@ def to_compare(added: Sequence[str], without: Sequence[str]) -> list[Method]:
     return [_method(key) for key in _METHODS if key in keys]
 
 
-def to_train(loss: str | None, model: str | None) -> list[Method]:
+def to_train(loss: str | None, model: str | None, monotone: bool = False) -> list[Method]:
     """What `--loss` and `--model` ask for, then the methods that are shown beside it."""
     require_choice("--loss", loss, (None, *LOSSES))
     require_choice("--model", model, (None, "blend", *families.NAMES))
@@ -61,6 +61,8 @@ def to_train(loss: str | None, model: str | None) -> list[Method]:
         raise InputError(f"--loss {loss} trains the network; leave out --loss or --model")
     names = families.BLENDED if model in (None, "blend") else (model,)
     blended = tuple(map(_family, names))
+    if monotone and len(blended) > 1:
+        blended = tuple(family for family in blended if family.monotone)
     words = blended[0].title if len(blended) == 1 else "blend"
     return [
         Method(f"{words} + decision layer", blended, _BY_COST, calibrated=True),

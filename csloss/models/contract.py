@@ -16,9 +16,12 @@ from csloss.training.recipes import RECIPES, Recipe, recipe_named
 
 @dataclass(frozen=True)
 class Settings:
+    """`directions` has, by encoded column, 1 or -1 where the logit may only rise or only fall."""
+
     seed: int = 0
     recipe: Recipe = RECIPES["fast"]
     device: str = "auto"
+    directions: np.ndarray | None = None
 
     @classmethod
     def stated(cls, seed: int, recipe: str, device: str) -> Self:
@@ -45,9 +48,11 @@ class Family:
     """`fit(train, validation, settings, length)` stops by `validation`, or else at `length`.
 
     A family that is not `encoded` gets the typed DataFrame, and can only be compared.
+    One that is `monotone` keeps to the settings' directions, by construction.
     """
 
     name: str
     title: str
     fit: Callable[[Examples, Examples | None, Settings, int | None], Fitted]
     encoded: bool = True
+    monotone: bool = False

@@ -1,13 +1,14 @@
 """Several families fitted to the same rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from csloss.models.blend import Blend
 from csloss.models.contract import Family, Fitted, Settings
+from csloss.models.directions import encoded_directions
 from csloss.models.graph import Graph
 from csloss.preparation.encoding import Encoder
 from csloss.preparation.examples import Examples
@@ -35,6 +36,8 @@ class Models:
     ) -> Self:
         """Each trains until `validation` stops improving, or for its `lengths` entry."""
         encoder = Encoder.fit(train.x, train.y, features.calendar)
+        directions = encoded_directions(families, encoder, features.directions)
+        settings = replace(settings, directions=directions)
         encoded = train.mapped(encoder), validation and validation.mapped(encoder)
         fitted = {
             family: family.fit(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -22,11 +22,15 @@ _HEAD = 2_000
 
 @dataclass(frozen=True)
 class Features:
-    """The columns to learn from, and in `uses` what is done with each that was looked at."""
+    """The columns to learn from, and in `uses` what is done with each that was looked at.
+
+    `directions` has 1 for each number that risk may only rise with, and -1 where it may only fall.
+    """
 
     names: list[str]
     uses: dict[str, str]
     calendar: Calendar
+    directions: dict[str, int] = field(default_factory=dict)
 
 
 def choose_features(

@@ -97,6 +97,8 @@ class Problem:
     def uses(self) -> dict[str, str]:
         """What is done with each of the table's columns."""
         uses = dict.fromkeys(self.frame.columns, "") | self.features.uses | self.roles.set_aside()
+        for name, direction in self.features.directions.items():
+            uses[name] += f"; risk never {'falls' if direction > 0 else 'rises'} as it rises"
         return uses | {name: f"{uses[name]}; in the costs" for name in self.costs.columns}
 
     @property
@@ -132,7 +134,7 @@ def not_forward(timeline: Timeline) -> str:
 
 def _with_dates(sample: TableSample, roles: Roles, costs: CostTable) -> TableSample:
     """Numbers that are dates, as dates."""
-    taken = {*roles.set_aside(), *costs.columns} - {roles.time}
+    taken = {*roles.set_aside(), *costs.columns, *roles.directions} - {roles.time}
     names = (name for name in sample.frame if name not in taken)
     dates = [name for name in names if is_date_in_digits(sample.frame[name], name == roles.time)]
     return sample.with_kinds(dict.fromkeys(dates, "date"))

@@ -8,6 +8,7 @@ from csloss.errors import InputError
 from csloss.names import find_name, match_name, name_key
 
 _ONE_COLUMN = ("target", "id", "weight", "group", "incumbent", "time")
+_SEVERAL_COLUMNS = ("exclude", "include", "protected", "increasing", "decreasing")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,9 @@ class Roles:
     gap: float | str | None = None
     group: str | None = None
     incumbent: str | None = None
+    protected: Sequence[str] = ()
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
     switched_off: frozenset[str] = frozenset()
 
     def spelled_as(self, names: list[str]) -> Self:
@@ -37,13 +41,18 @@ class Roles:
         for role, name in found.items():
             if role != "target" and name == found["target"]:
                 raise InputError(f"`{name}` is the target, so it cannot be --{role} too")
-        exclude, include = (_listed(given, names) for given in (self.exclude, self.include))
-        if clash := set(include) & {*exclude, found["target"]}:
+        found |= {role: _listed(getattr(self, role), names) for role in _SEVERAL_COLUMNS}
+        if clash := set(found["include"]) & {*found["exclude"], found["target"]}:
             raise InputError(
                 f"`{clash.pop()}` is the target or is excluded, so it cannot be included"
             )
-        switched_off = self.switched_off | off
-        return replace(self, exclude=exclude, include=include, switched_off=switched_off, **found)
+        _require_no_clash(found)
+        return replace(self, switched_off=self.switched_off | off, **found)
+
+    @property
+    def directions(self) -> dict[str, int]:
+        """1 for each column that risk may only rise with, and -1 where it may only fall."""
+        return dict.fromkeys(self.increasing, 1) | dict.fromkeys(self.decreasing, -1)
 
     @property
     def trusted(self) -> set[str]:
@@ -53,9 +62,21 @@ class Roles:
     def set_aside(self) -> dict[str, str]:
         """Each column that is no feature, with the reason."""
         aside = dict.fromkeys(self.exclude or (), "left out: excluded")
+        aside |= dict.fromkeys(self.protected, "left out: protected")
         named = {getattr(self, role): role for role in reversed(_ONE_COLUMN) if role != "time"}
         roles = {name: f"the {role}" for name, role in named.items() if name is not None}
         return aside | {name: role for name, role in roles.items() if name not in self.trusted}
+
+
+def _require_no_clash(found: dict[str, Any]) -> None:
+    """A protected column has no other use, and one with a direction is learned from."""
+    learned = {"include", "incumbent"}
+    goes_with = {"protected": {"exclude", "group"}, "increasing": learned, "decreasing": learned}
+    for role, allowed in goes_with.items():
+        for other in sorted(found.keys() - {role, *allowed}):
+            theirs = found[other] if isinstance(found[other], list) else [found[other]]
+            if clash := set(found[role]) & set(theirs):
+                raise InputError(f"`{min(clash)}` cannot be both --{role} and --{other}")
 
 
 def _listed(given: Sequence[str] | None, names: list[str]) -> list[str]:

@@ -59,9 +59,11 @@ class Screening:
         calendar = Calendar.of(frame, event, separation.forward or not timeline)
         # A time in plain numbers has no parts that come round again.
         clocks = [event] if event in frame and event not in {*calendar.parts, *trusted} else []
-        measures = {*self.measures, *self.priced, *trusted}
+        measures = {*self.measures, *self.priced, *trusted, *self.roles.directions}
         features = choose_features(frame.drop(columns=clocks), calendar, measures)
-        return replace(features, uses=features.uses | dict.fromkeys(map(str, clocks), "the time"))
+        uses = features.uses | dict.fromkeys(map(str, clocks), "the time")
+        directions = {n: sign for n, sign in self.roles.directions.items() if n in features.names}
+        return replace(features, uses=uses, directions=directions)
 
     def _refuse_leaks(
         self, examples: Examples, stands_for: np.ndarray, features: Features, separation: Separation

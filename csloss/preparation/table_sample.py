@@ -81,7 +81,10 @@ def read_sample(
     """With several processes, each reads its `share`, and all end with the same sample."""
     if roles.target in costs.columns:
         raise InputError(f"the target `{roles.target}` cannot be part of a cost")
+    if priced := set(roles.protected) & set(costs.columns):
+        raise InputError(f"`{min(priced)}` is protected, so it cannot be part of a cost")
     needed = {*costs.columns, roles.target, roles.weight, roles.time, roles.group, roles.incumbent}
+    needed |= set(roles.protected)
     aside = roles.set_aside()
     columns = [name for name in source.names() if name in needed or name not in aside]
     most = min(size.most, MAX_CELLS_PER_CLASS // len(columns))
@@ -102,6 +105,7 @@ def _batches(
 ) -> Iterator[TableSample]:
     """Every labelled row's costs are checked, whether or not the sample keeps it."""
     kinds: dict[str, Kind] = {name: "number" for name in (*costs.columns, roles.weight) if name}
+    kinds |= dict.fromkeys(roles.directions, "number")
     labels, n_rows = Labels(roles.target, roles.positive), 0
     for frame in filter(len, source.batches(columns, kinds, share)):
         classes, first = labels(frame), n_rows + 1

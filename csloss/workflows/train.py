@@ -43,6 +43,9 @@ def train(
     gap: float | str | None = None,
     group: str | None = None,
     incumbent: str | None = None,
+    increasing: Sequence[str] = (),
+    decreasing: Sequence[str] = (),
+    protected: Sequence[str] = (),
     capacity: Capacity | None = None,
     loss: str | None = None,
     model: str | None = None,
@@ -76,6 +79,9 @@ def train(
         group: A column such as the customer, whose rows stay on one side of each split.
             By default rows that repeat each other are found; "none" turns that off.
         incumbent: A column with the present rule's decisions or score, to compare with.
+        increasing: Numbers whose rise may never lower the risk.
+        decreasing: Numbers whose rise may never raise it.
+        protected: Columns that no decision may use, and whose groups the report compares.
         capacity: Such as `{"review": "100/day"}`; the policy stores the cut-off that meets it.
         loss: Train the network alone, by "cost", "expected" or "bce".
         model: "blend" (the default), "mlp", "trees" or "linear".
@@ -87,7 +93,8 @@ def train(
         title: What the report calls the table.
         watcher: Told of the table before training, and of each step.
     """
-    methods, settings = to_train(loss, model), Settings.stated(seed, recipe, device)
+    methods = to_train(loss, model, monotone=bool(len(increasing) or len(decreasing)))
+    settings = Settings.stated(seed, recipe, device)
     method, source, watcher = methods[0], UserTable.of(data, read), watcher or Watcher()
     if method.calibrated and not settings.recipe.thins:
         raise InputError("--recipe article trains the network alone; give --loss too")
@@ -102,6 +109,9 @@ def train(
         gap=gap,
         group=group,
         incumbent=incumbent,
+        increasing=increasing,
+        decreasing=decreasing,
+        protected=protected,
     )
     four = {"cost_fn": cost_fn, "cost_fp": cost_fp, "cost_tp": cost_tp, "cost_tn": cost_tn}
     table = CostTable.stated(source.names(), four, costs, parameters)

@@ -35,10 +35,14 @@ def _fit(
     weight, shift = train.levelled()
     scaler = Scaler.fit(train.x, robust=settings.recipe.robust_scaling)
     model = LogisticRegression(C=settings.recipe.linear_c)
+    z, signs = scaler(train.x), np.zeros(scaler.width)
+    if settings.directions is not None:
+        signs[: len(settings.directions)] = settings.directions
     with one_native_thread("blas"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Held-out rows judge the result.
-        model.fit(scaler(train.x), train.y, sample_weight=weight)
+        while (wrong := model.fit(z, train.y, sample_weight=weight).coef_[0] * signs < 0).any():
+            z[:, wrong] = 0  # Their weights then stay at 0.
     return FittedLinear(scaler, model.coef_[0], float(model.intercept_[0]) + shift)
 
 
-FAMILY = Family("linear", "linear model", _fit)
+FAMILY = Family("linear", "linear model", _fit, monotone=True)

@@ -84,6 +84,7 @@ def _fit(
         l2_regularization=3.0,
         max_features=0.25,
         max_bins=63,
+        monotonic_cst=None if settings.directions is None else settings.directions[columns],
         early_stopping=validation is not None,
         n_iter_no_change=_PATIENCE,
         tol=_REAL_IMPROVEMENT * entropy(np.bincount(train.y)),
@@ -116,4 +117,4 @@ def _rounded_down(thresholds: np.ndarray) -> np.ndarray:
     return np.where(nearest > thresholds, np.nextafter(nearest, -np.inf), nearest)
 
 
-FAMILY = Family("trees", "boosted trees", _fit)
+FAMILY = Family("trees", "boosted trees", _fit, monotone=True)
