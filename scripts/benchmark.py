@@ -23,7 +23,7 @@ ON_EACH_TABLE = ("network", "wrappers", "metacost", "train", "decide", "commands
 ON_THE_LARGE_TABLE = ("article", "reading")
 RACES = (*ALONE, *ON_EACH_TABLE, *ON_THE_LARGE_TABLE)
 SAVINGS = ("policies", "networks", "study")
-TRUST = ("coverage", "false_verdicts", "alarms")
+TRUST = ("coverage", "false_verdicts", "verdicts", "alarms")
 GROUPS = {"speed": RACES, "savings": SAVINGS, "trust": TRUST, "scale": ("scale",)}
 
 

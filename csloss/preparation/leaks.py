@@ -16,9 +16,9 @@ from csloss.preparation.splits import Fold, random_folds
 _FEWEST_ROWS = 8
 _SURE, _GREY = 0.8, 0.1  # A bin's risk; the second is counted from the base rate up.
 _MOST, _ALMOST_NONE, _NARROW = 0.5, 0.07, 0.1
-_MOST_RANGES = 20
+_MOST_BINS = 20
 _HEAD = 500
-_FOR_SCREENING = SampleSize(1_000, 20, 5_000)
+_FOR_SCREENING = SampleSize(4_000, 1, 4_000)
 
 
 def refuse_leaks(
@@ -38,11 +38,15 @@ def refuse_leaks(
     if not columns or rare.sum() < _FEWEST_ROWS:
         return
     folds = folds or random_folds(y, 2, rng)
-    few = Fold(*(side[thinned(rare[side], _FOR_SCREENING, rng)[0]] for side in folds[-1]))
+    # Most columns are cleared on a sample, in which each row stands for several.
+    samples = [thinned(rare[side], _FOR_SCREENING, rng) for side in folds[-1]]
+    few = Fold(*(side[kept] for side, (kept, _) in zip(folds[-1], samples, strict=True)))
+    boosted = weight.copy()
+    boosted[np.concatenate(few)] *= np.concatenate([boost for _, boost in samples])
 
     def gives_away(values: np.ndarray, by_range: bool) -> bool:
-        picked, wrong, _, total = _tally(values, rare, weight, few, by_range)
-        if picked < _MOST / 2 * total or wrong > picked / 4:
+        picked, wrong, grey, total = _tally(values, rare, boosted, few, by_range)
+        if picked < 0.7 * _MOST * total or max(wrong, grey) > picked / 2:
             return False
         tallies = [_tally(values, rare, weight, fold, by_range) for fold in folds]
         # The last fold alone too, as a log may have recorded the outcome only of late.
@@ -94,15 +98,26 @@ def _tally(
 def _bins(
     learned: np.ndarray, tested: np.ndarray, rare: np.ndarray, by_range: bool
 ) -> Iterator[np.ndarray]:
-    """Ranges that each hold as many rare rows, or else each common value and all the rest."""
+    """Too few to recall single customers: ranges, or else the commonest values and the rest."""
     if by_range:
-        known = learned[rare & ~np.isnan(learned)].astype(np.float64)
-        shares = np.linspace(0, 1, np.clip(len(known) // 5, 1, _MOST_RANGES) + 1)
-        edges = np.quantile(known, shares, method="nearest") if len(known) else np.zeros(1)
-        edges[0] = np.nextafter(edges[0], -np.inf)
+        edges = _edges(learned.astype(np.float64), rare)
         return (np.where(np.isnan(v), 0, 1 + np.searchsorted(edges, v)) for v in (learned, tested))
     codes = pd.factorize(np.concatenate([learned, tested]), use_na_sentinel=False)[0]
     sides = np.split(codes, [len(learned)])
     before, after = (np.bincount(side, minlength=codes.max() + 1) for side in sides)
-    common = (before >= 3) & (after > 0)
-    return (np.where(common[side], side + 1, 0) for side in sides)
+    common = np.flatnonzero((before >= 3) & (after > 0))
+    common = common[np.argsort(-before[common], kind="stable")[:_MOST_BINS]]
+    bins = np.zeros(len(before), np.intp)
+    bins[common] = 1 + np.arange(len(common))
+    return (bins[side] for side in sides)
+
+
+def _edges(values: np.ndarray, rare: np.ndarray) -> np.ndarray:
+    """Of ranges with as many rare rows each. The last reaches on, as counters rise with time."""
+    own = np.sort(values[rare & ~np.isnan(values)])
+    if not len(own):
+        return own
+    n_ranges = np.clip(len(own) // 5, 1, _MOST_BINS)
+    above = values.min(where=values > own[-1], initial=np.inf)
+    inner = own[np.arange(1, n_ranges) * len(own) // n_ranges]
+    return np.array([np.nextafter(own[0], -np.inf), *inner, np.nextafter(above, -np.inf)])

@@ -54,6 +54,11 @@ class _Agreement(NamedTuple):
 def find_cases(frame: pd.DataFrame, y: np.ndarray, weight: np.ndarray) -> Cases | None:
     """`weight` is how many of the table's rows each one stands for."""
     rare = rarer_class(y, weight)
+    # Positives that were copied to balance the classes may no longer be the rarer.
+    return _find(frame, y, weight) or (None if rare is y else _find(frame, rare, weight))
+
+
+def _find(frame: pd.DataFrame, rare: np.ndarray, weight: np.ndarray) -> Cases | None:
     rows, boost = thinned(rare, _FOR_SEARCHING, np.random.default_rng(0))
     some, some_rare, some_weight = frame.take(rows), rare[rows], weight[rows] * boost
     codes = {}

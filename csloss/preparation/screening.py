@@ -71,15 +71,18 @@ class Screening:
         """On the split's own terms, or a customer's id and a burst's date would look like leaks."""
         cleared = {*self.roles.trusted, features.calendar.event}
         names = [n for n in dict.fromkeys([*features.names, *self.priced]) if n not in cleared]
-        values = {f"`{name}`": _to_judge(examples.x[name], examples.y) for name in names}
+        values = {f"`{name}`": _to_judge(examples, name, features.calendar) for name in names}
         unordered = {f"`{name}`" for name in names if kind_of(examples.x[name]) == "text"}
         folds = separation.folds(examples, 2, np.random.default_rng(0))
         refuse_leaks(values, examples.y, self.way_on, unordered, folds, stands_for)
 
 
-def _to_judge(column: pd.Series, y: np.ndarray) -> np.ndarray:
-    """An array's columns have no names, and scikit-learn's contract lets them part the classes."""
-    return whether_set(as_numbers(column), y) if str(column.name).isdigit() else as_numbers(column)
+def _to_judge(examples: Examples, name: str, calendar: Calendar) -> np.ndarray:
+    values = as_numbers(examples.x[name])
+    if "age" in calendar.parts.get(name, ()):
+        return as_numbers(examples.x[calendar.event]) - values
+    # An array's columns have no names, and scikit-learn's contract lets them part the classes.
+    return whether_set(values, examples.y) if name.isdigit() else values
 
 
 def _can_go_forward(examples: Examples, separation: Separation) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 
 import csloss
+from benchmarks import messy_tables
 from benchmarks.timing import markdown
 
 COSTS = {"cost_fn": "amount", "cost_fp": 3, "cost_tp": 3}
@@ -20,7 +21,7 @@ def coverage(draws, model):
         baseline = min(at_risk.mean(), 3)
         for seed in range(draws):
             cards = csloss.simulate_cards(n_rows, seed=seed, amount_spread=spread)
-            policy = csloss.train(cards, "fraud", **COSTS, model=model, seed=seed)
+            policy = csloss.train(cards, "fraud", **COSTS, model=model, seed=seed, time="none")
             saved = baseline - np.where(policy.decide(new)["action"] == "flag", 3, at_risk).mean()
             truths = {"saved": saved * n_rows, "savings": saved / baseline}
             hits += [_holds(policy.evidence[name], truth) for name, truth in truths.items()]
@@ -37,6 +38,10 @@ def false_verdicts(draws, model):
         verdicts.append(policy.evidence["verdicts"]["base_rate"]["verdict"])
     found, counts = np.unique(verdicts, return_counts=True)
     return markdown(["verdict on shuffled labels", "runs"], list(zip(found, counts, strict=True)))
+
+
+def verdicts(draws, model):
+    return messy_tables.verdicts(draws, model)
 
 
 def alarms(draws, model):
