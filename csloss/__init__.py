@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from csloss._lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from csloss.costs.boosting import CostObjective as CostObjective
     from csloss.costs.scores import savings_score as savings_score
     from csloss.costs.scores import total_cost as total_cost
     from csloss.datasets.cards import simulate_cards as simulate_cards
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "CostObjective": ".costs.boosting",
     "savings_score": ".costs.scores",
     "total_cost": ".costs.scores",
     "simulate_cards": ".datasets.cards",

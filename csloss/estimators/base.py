@@ -13,6 +13,7 @@ from csloss.costs.fixed import FixedCosts
 from csloss.errors import InputError
 from csloss.estimators import inputs
 from csloss.estimators.pricing import RowCosts, is_per_row, price
+from csloss.names import quoted
 from csloss.preparation.leaks import refuse_leaks
 
 WAY_ON = (
@@ -27,8 +28,8 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     A subclass stores `cost_fn`, `cost_fp`, `cost_tp`, `cost_tn`, `pos_label`, `include` and,
     if it takes one, `cost_matrix` in its `__init__`, and writes two methods:
 
-    - `_fit(X, y, costs)`: `y` is `(N,)` positions in `costs.labels`, so with the four costs 1 is
-      the positive class. `costs.matrix` is `(N, K, K)`.
+    - `_fit(X, y, costs, sample_weight=None)`: `y` is `(N,)` positions in `costs.labels`, so with
+      the four costs 1 is the positive class. `costs.matrix` is `(N, K, K)`.
     - `_decide(X, costs)`: `(N,)` positions in `costs.labels`.
 
     X arrives as a DataFrame with the training columns in their order, or as a 2-D array (of any
@@ -67,8 +68,13 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         cost_tp: Any = None,
         cost_tn: Any = None,
         cost_matrix: Any = None,
+        sample_weight: Any = None,
+        **params: Any,
     ) -> Self:
-        """Learn from X and y. Each cost given here replaces the constructor's for these rows."""
+        """Learn from X and y. Each cost given here replaces the constructor's for these rows.
+
+        A weight of 2 counts as two rows. A wrapper hands `params` to its learner or its splitter.
+        """
         given = named_costs(cost_fn, cost_fp, cost_tp, cost_tn, cost_matrix)
         self.__dict__.pop("call_costs_", None)  # A fit that fails must not leave half a model.
         _check_aligned(given, X if hasattr(X, "iloc") else y)
@@ -81,7 +87,10 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         self.cost_trained_ = self.cost_trained
         if self.cost_trained_:
             self.fixed_costs_, self.class_order_ = FixedCosts.of(costs.matrix), costs.order
-        self._fit(X, positions, costs)
+        params = self._routed(params)
+        if sample_weight is not None:
+            params["sample_weight"] = inputs.training_weights(sample_weight, X)
+        self._fit(X, positions, costs, **params)
         self.call_costs_ = list(given)
         return self
 
@@ -132,8 +141,14 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "call_costs_")
 
-    def _fit(self, X: Any, y: np.ndarray, costs: RowCosts) -> None:
+    def _fit(self, X: Any, y: np.ndarray, costs: RowCosts, sample_weight: Any = None) -> None:
         raise NotImplementedError
+
+    def _routed(self, params: dict[str, Any]) -> dict[str, Any]:
+        """The further arguments of `_fit`."""
+        if params:
+            raise InputError(f"{type(self).__name__}.fit takes no {quoted(params)}")
+        return params
 
     def _decide(self, X: Any, costs: RowCosts) -> np.ndarray:
         raise NotImplementedError

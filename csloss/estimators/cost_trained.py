@@ -1,6 +1,6 @@
 """What cost weighting and MetaCost share: a learner that sees the costs that vary."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,27 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
+from csloss.costs.money import action_costs
 from csloss.errors import InputError
-from csloss.estimators.inputs import as_pandas
+from csloss.estimators.fit_parameters import FitParameters, HeldOut
+from csloss.estimators.inputs import as_pandas, new_rows
 from csloss.estimators.learner import CostWrapper, Learner, check_trainable, positions
-from csloss.estimators.pricing import RowCosts
+from csloss.estimators.pricing import RowCosts, is_per_row, price
+
+
+class Rows(NamedTuple):
+    """`X` has the varying costs in it, and `y` is positions in `costs.labels`."""
+
+    X: Any
+    y: np.ndarray
+    costs: RowCosts
+    weights: np.ndarray | None
+
+    def regrets(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's cheapest decision, and what the others would add to its cost."""
+        by_action = action_costs(self.y, self.costs.matrix)
+        regret = (by_action - by_action.min(axis=1, keepdims=True)).sum(axis=1)
+        return self.costs.labels[by_action.argmin(axis=1)], regret
 
 
 class CostTrainedWrapper(CostWrapper):
@@ -28,30 +45,50 @@ class CostTrainedWrapper(CostWrapper):
     def cost_trained(self) -> bool:
         return True
 
-    def _train(
-        self, learner: Learner, X: Any, y: np.ndarray, costs: RowCosts, rng: np.random.RandomState
-    ) -> Learner:
-        """`learner` fitted to decide the rows of X, which has the varying costs in it."""
+    def _train(self, learner: Learner, rows: Rows, rng: np.random.RandomState) -> Learner:
+        """`learner` fitted to decide `rows`. Its `params` still hold held-out rows as given."""
         raise NotImplementedError
 
-    def _fit(self, X: Any, y: np.ndarray, costs: RowCosts) -> None:
+    def _fit(
+        self, X: Any, y: np.ndarray, costs: RowCosts, sample_weight: Any = None, **params: Any
+    ) -> None:
         check_trainable(self.estimator)
-        self.transformers_, classifier = _split_pipeline(clone(self.estimator))
+        steps, classifier, own = _split_pipeline(
+            clone(self.estimator), FitParameters(params, len(y))
+        )
+        sample_weight = own.values.pop("sample_weight", sample_weight)
         varying = self._varying_costs(costs)
         if varying.size:
             _refuse_column_selection(classifier)
-        self.cost_scale_ = CostScale(varying)
-        for transformer in self.transformers_:
-            X = transformer.fit_transform(X, costs.labels[y])
-        X = _with_columns(X, self.cost_scale_(varying))
+        self.cost_scale_, self.transformers_ = CostScale(varying), [step for step, _ in steps]
+        for transformer, its_params in steps:
+            X = transformer.fit_transform(X, costs.labels[y], **its_params)
+        rows = Rows(_with_columns(X, self.cost_scale_(varying)), y, costs, sample_weight)
         rng = check_random_state(self.random_state)
-        self.model_ = self._train(Learner(classifier, draw_seed(rng)), X, y, costs, rng)
+        self.model_ = self._train(Learner(classifier, draw_seed(rng), own), rows, rng)
 
     def _decide(self, X: Any, costs: RowCosts) -> np.ndarray:
-        varying = self.cost_scale_(self._varying_costs(costs))
+        return positions(costs.labels, self.model_.predict(self._features(X, costs)))
+
+    def _features(self, X: Any, costs: RowCosts) -> Any:
         for transformer in self.transformers_:
             X = transformer.transform(X)
-        return positions(costs.labels, self.model_.predict(_with_columns(X, varying)))
+        return _with_columns(X, self.cost_scale_(self._varying_costs(costs)))
+
+    def _stopping(self, learner: Learner, costs: RowCosts, by_cost: bool) -> FitParameters:
+        """The learner's parameters, with rows to stop early on made like its training rows."""
+
+        def like_training(X: Any, y: Any) -> HeldOut:
+            if any(is_per_row(name, cost) for name, cost in costs.stated.items()):
+                raise InputError("rows to stop early on need their costs too; name a column of X")
+            X = new_rows(self, X)
+            own = price(costs.stated, X, self.classes_, self.pos_label)
+            if not by_cost:
+                return self._features(X, own), y, None
+            labels, regret = Rows(X, positions(own.labels, np.asarray(y)), own, None).regrets()
+            return self._features(X, own), labels, regret
+
+        return learner.params.with_held_out(like_training, learner.estimator)
 
     def _varying_costs(self, costs: RowCosts) -> np.ndarray:
         """`(N, V)`: the cells of the matrix that varied among the training rows."""
@@ -77,19 +114,20 @@ def draw_seed(rng: np.random.RandomState) -> int:
     return int(rng.randint(np.iinfo(np.int32).max))
 
 
-def _split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
-    """The leading transformers, and the rest as one classifier."""
+def _split_pipeline(estimator: Any, params: FitParameters) -> tuple[list[Any], Any, FitParameters]:
+    """The leading transformers with their parameters, and the rest as one classifier with its."""
     transformers = []
     while isinstance(estimator, Pipeline):
-        first = estimator.steps[0][1]
-        if len(estimator) == 1:
-            estimator = first
-        elif hasattr(first, "fit_resample"):  # A sampler must stay with the classifier.
+        name, first = estimator.steps[0]
+        if hasattr(first, "fit_resample"):  # A sampler must stay with the classifier.
             break
+        own, params = params.split(name)
+        if len(estimator) == 1:
+            estimator, params = first, FitParameters(params.values | own, params.n_rows)
         else:
-            transformers += [] if first in (None, "passthrough") else [first]
+            transformers += [] if first in (None, "passthrough") else [(first, own)]
             estimator = estimator[1:]
-    return transformers, estimator
+    return transformers, estimator, params
 
 
 def _refuse_column_selection(classifier: Any) -> None:

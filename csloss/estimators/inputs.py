@@ -68,8 +68,17 @@ def training_labels(y: Any, X: Any) -> np.ndarray:
     return labels.astype(getattr(getattr(y, "dtype", None), "numpy_dtype", labels.dtype))
 
 
+def training_weights(sample_weight: Any, X: Any) -> np.ndarray:
+    """`(N,)` weights for the rows of X, not all zero."""
+    given = sample_weight if isinstance(sample_weight, pd.Series) else np.asarray(sample_weight)
+    weights = cells.checked_weights("sample_weight", given, X.shape[0], cells.row_labels(X))
+    if not weights.any():
+        raise InputError("sample_weight is zero for every row")
+    return weights.copy()
+
+
 def take_rows(X: Any, rows: np.ndarray) -> Any:
-    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
 def _array(estimator: Any, X: Any, reset: bool) -> Any:

@@ -9,10 +9,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from csloss.costs.decision import cheapest_action
 from csloss.errors import InputError
-from csloss.estimators.cost_trained import CostTrainedWrapper, draw_seed
+from csloss.estimators.cost_trained import CostTrainedWrapper, Rows, draw_seed
 from csloss.estimators.inputs import take_rows
 from csloss.estimators.learner import Learner, positions
-from csloss.estimators.pricing import RowCosts
 
 
 class MetaCostClassifier(CostTrainedWrapper):
@@ -64,32 +63,36 @@ class MetaCostClassifier(CostTrainedWrapper):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _train(
-        self, learner: Learner, X: Any, y: np.ndarray, costs: RowCosts, rng: np.random.RandomState
-    ) -> Learner:
+    def _train(self, learner: Learner, rows: Rows, rng: np.random.RandomState) -> Learner:
         if not isinstance(self.n_bags, numbers.Integral) or self.n_bags < 1:
             raise InputError(f"n_bags must be a whole number above 0; got {self.n_bags!r}")
         if not 0 < self.bag_size <= 1:
             raise InputError(f"bag_size must be a share above 0, at most 1; got {self.bag_size}")
         vote = self.vote or not hasattr(learner.estimator, "predict_proba")
-        size = max(1, round(self.bag_size * len(y)))
+        size, costs = max(1, round(self.bag_size * len(rows.y))), rows.costs
+        params = self._stopping(learner, costs, by_cost=False)
         bags = Parallel(n_jobs=self.n_jobs, return_as="generator")(
-            delayed(_bag_proba)(Learner(learner.estimator, seed), X, y, costs.labels, size, vote)
+            delayed(_bag_proba)(Learner(learner.estimator, seed, params), rows, size, vote)
             for seed in [draw_seed(rng) for _ in range(self.n_bags)]
         )
-        proba = sum(bags) / self.n_bags
-        return learner.fit(X, costs.labels[cheapest_action(proba, costs.matrix)])
+        labels = costs.labels[cheapest_action(sum(bags) / self.n_bags, costs.matrix)]
+        learner.params = self._stopping(learner, costs, by_cost=True)
+        # The weights are in the new labels already, so a learner that takes none needs none.
+        takes_weights = has_fit_parameter(learner.estimator, "sample_weight")
+        return learner.fit(rows.X, labels, rows.weights if takes_weights else None)
 
 
-def _bag_proba(
-    learner: Learner, X: Any, y: np.ndarray, labels: np.ndarray, size: int, vote: bool
-) -> np.ndarray:
+def _bag_proba(learner: Learner, rows: Rows, size: int, vote: bool) -> np.ndarray:
     """`(N, K)` for all rows, from `learner` fitted on one bootstrap sample."""
-    rows, weights = np.random.default_rng(learner.seed).integers(len(y), size=size), {}
+    X, y, labels, rng = rows.X, rows.y, rows.costs.labels, np.random.default_rng(learner.seed)
+    weights = None
     if has_fit_parameter(learner.estimator, "sample_weight"):  # A third fewer rows to fit.
-        rows, counts = np.unique(rows, return_counts=True)
-        weights = {"sample_weight": counts.astype(np.float64)}
-    learner.fit(take_rows(X, rows), labels[y[rows]], **weights)
+        drawn, counts = np.unique(rng.integers(len(y), size=size), return_counts=True)
+        weights = counts * (1.0 if rows.weights is None else rows.weights[drawn])
+    else:
+        chances = None if rows.weights is None else rows.weights / rows.weights.sum()
+        drawn = rng.choice(len(y), size, p=chances)
+    learner.fit(take_rows(X, drawn), labels[y[drawn]], weights, drawn)
     proba = np.zeros((len(y), len(labels)))
     if vote:
         proba[np.arange(len(y)), positions(labels, learner.predict(X))] = 1

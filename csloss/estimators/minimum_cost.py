@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
+from csloss.costs.cells import check_aligned, row_labels
 from csloss.costs.decision import cheapest_action, correct_for_undersampling
 from csloss.errors import InputError, require_choice
+from csloss.estimators.fit_parameters import NO_PARAMETERS, FitParameters
 from csloss.estimators.learner import CostWrapper, Learner, is_frozen
 from csloss.estimators.pricing import RowCosts, negative_first
 from csloss.estimators.wrappers import refuse_cost_trained
@@ -28,6 +30,7 @@ class MinimumCostClassifier(CostWrapper):
     include : the columns or costs to keep even if they seem to give away the label.
     calibration : "sigmoid", "isotonic", or None to take the model's probabilities as they are.
     cv : folds for calibration, or a splitter. The folds' calibrated models are averaged.
+        `groups` in `fit` keeps each group in one fold.
     negatives_kept : the share of negatives that undersampling left in the rows given to `fit`
         (for a frozen model without calibration, in the rows that it learned from).
     n_jobs : folds fitted at once.
@@ -66,7 +69,9 @@ class MinimumCostClassifier(CostWrapper):
         """`(N, K)` probabilities in the order of `classes_`, which no cost has touched."""
         return self._proba(self._rows(X))
 
-    def _fit(self, X: Any, y: np.ndarray, costs: RowCosts) -> None:
+    def _fit(
+        self, X: Any, y: np.ndarray, costs: RowCosts, sample_weight: Any = None, **params: Any
+    ) -> None:
         refuse_cost_trained(self.estimator)
         require_choice("calibration", self.calibration, ("sigmoid", "isotonic", None))
         self._corrected(np.ones((1, len(self.classes_))))  # Refuse a bad option before the work.
@@ -76,12 +81,17 @@ class MinimumCostClassifier(CostWrapper):
                 f"{type(self.estimator).__name__} has no {' or '.join(methods)}; "
                 "MetaCostClassifier needs only predict"
             )
-        model = Learner(self.estimator)
+        groups = params.pop("groups", None) if self.calibration else None
+        model = learner = Learner(self.estimator, params=FitParameters(params, len(y)))
         if self.calibration:
             model = CalibratedClassifierCV(
-                model, method=self.calibration, cv=self._folds(y, costs), n_jobs=self.n_jobs
+                model,
+                method=self.calibration,
+                cv=self._folds(X, y, costs, groups),
+                n_jobs=self.n_jobs,
             )
-        self.model_ = model.fit(X, costs.labels[y])
+        self.model_ = model.fit(X, costs.labels[y], sample_weight, rows=np.arange(len(y)))
+        learner.params = NO_PARAMETERS  # The calibration keeps this pattern of its learners.
 
     def _decide(self, X: Any, costs: RowCosts) -> np.ndarray:
         return cheapest_action(self._proba(X)[:, costs.order], costs.matrix)
@@ -94,7 +104,7 @@ class MinimumCostClassifier(CostWrapper):
             raise InputError(f"y has {quoted(unknown)}, but the frozen model has {quoted(known)}")
         return known
 
-    def _folds(self, y: np.ndarray, costs: RowCosts) -> Any:
+    def _folds(self, X: Any, y: np.ndarray, costs: RowCosts, groups: Any) -> Any:
         counts = np.bincount(y, minlength=len(costs.labels))
         if counts.min() < 2:
             raise InputError(
@@ -103,10 +113,15 @@ class MinimumCostClassifier(CostWrapper):
             )
         if is_frozen(self.estimator):
             return [(np.arange(len(y)), np.arange(len(y)))]
-        if not isinstance(self.cv, numbers.Integral):
-            return self.cv
-        # Shuffled, because a table sorted by amount or date would give unlike folds.
-        return StratifiedKFold(min(self.cv, counts.min()), shuffle=True, random_state=0)
+        cv = self.cv
+        if isinstance(cv, numbers.Integral):
+            kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+            # Shuffled, because a table sorted by amount or date would give unlike folds.
+            cv = kind(min(cv, counts.min()), shuffle=True, random_state=0)
+        if groups is None:
+            return cv
+        check_aligned("groups", groups, row_labels(X))
+        return list(check_cv(cv, y, classifier=True).split(X, costs.labels[y], groups))
 
     def _proba(self, X: Any) -> np.ndarray:
         return self._corrected(self.model_.predict_proba(X))

@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from csloss.costs.decision import cheapest_action, sigmoid
 from csloss.costs.fixed import FixedCosts
+from csloss.errors import InputError
 from csloss.estimators.base import WAY_ON, CostClassifier
 from csloss.estimators.pricing import RowCosts
 from csloss.preparation.encoding import Encoder
@@ -92,18 +93,21 @@ class CostSensitiveMLPClassifier(CostClassifier):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _fit(self, X: Any, y: np.ndarray, costs: RowCosts) -> None:
+    def _fit(self, X: Any, y: np.ndarray, costs: RowCosts, sample_weight: Any = None) -> None:
         seed = check_random_state(self.random_state).randint(2**31)
         # A probability is always the second class's, whichever `pos_label` later calls positive.
         reversed_classes = not self.cost_trained and costs.order[1] == 0
         positive = (y == 1) ^ reversed_classes
         frame, once = typed_frame(_frame(X), totals=False), np.ones(len(y))
-        examples = Examples(frame, positive, costs.matrix, once, FixedCosts.of(costs.matrix))
+        weights = once if sample_weight is None else sample_weight
+        if len(np.unique(y[weights > 0])) < 2:
+            raise InputError("sample_weight leaves only one class; fitting needs two")
+        examples = Examples(frame, positive, costs.matrix, weights, FixedCosts.of(costs.matrix))
         screening = Screening(Roles(target="", include=self._trusted), list(frame), way_on=WAY_ON)
         examples, features, _ = screening(examples, once)
         examples = replace(examples, x=frame[features.names or list(frame)])
         rng, thins = np.random.default_rng(seed), recipe_named(self.recipe).thins
-        train, validation = fitting_samples(examples, np.arange(len(y)), rng, thins)
+        train, validation = fitting_samples(examples, np.flatnonzero(weights), rng, thins)
         self.encoder_ = Encoder.fit(train.x, train.y, features.calendar)
         self.network_ = fit_network(
             train.mapped(self.encoder_),

@@ -19,6 +19,7 @@ class RowCosts(NamedTuple):
     order: np.ndarray
     """`(K,)` positions in the sorted classes. With the four costs, the negative class is first."""
     labels: np.ndarray
+    stated: Mapping[str, Any]
 
 
 def is_per_row(name: str, cost: Any) -> bool:
@@ -46,7 +47,7 @@ def cost_matrices(costs: Mapping[str, Any], X: Any, classes: np.ndarray) -> np.n
 def price(costs: Mapping[str, Any], X: Any, classes: np.ndarray, pos_label: Any) -> RowCosts:
     matrix, order = cost_matrices(costs, X, classes), np.arange(len(classes))
     if "cost_matrix" in costs:
-        return RowCosts(matrix, order, classes)
+        return RowCosts(matrix, order, classes, costs)
     symmetric = np.array_equal(matrix[:, 0], matrix[:, 1, ::-1])
     if len(classes) != 2:
         if not symmetric:
@@ -57,7 +58,7 @@ def price(costs: Mapping[str, Any], X: Any, classes: np.ndarray, pos_label: Any)
         matrix = matrix[:, 0, (order[:, None] != order).astype(np.intp)]
     elif pos_label is not None or not symmetric:
         order = negative_first(classes, pos_label)
-    return RowCosts(matrix, order, classes[order])
+    return RowCosts(matrix, order, classes[order], costs)
 
 
 def negative_first(classes: np.ndarray, pos_label: Any) -> np.ndarray:

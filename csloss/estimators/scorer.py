@@ -1,6 +1,6 @@
 """A scorer for cross-validation and searches that never scores without its costs."""
 
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -73,6 +73,14 @@ class CostScorer:
 
     def __repr__(self) -> str:
         return f"make_cost_scorer({self.metric!r})"
+
+    @property
+    def _score_func(self) -> NoReturn:
+        """`TunedThresholdClassifierCV` asks for this, to score without X."""
+        raise InputError(
+            "a tuned threshold is one for all rows, and is scored without the costs in X; use "
+            "MinimumCostClassifier, which gives each row the threshold that its costs imply"
+        )
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
         """As scikit-learn's. Costs are routed without it; one asked for here must arrive."""

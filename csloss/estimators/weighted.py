@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
-from csloss.costs.money import action_costs
+from csloss.costs.boosting import evidence_scale
 from csloss.errors import InputError
-from csloss.estimators.cost_trained import CostTrainedWrapper
+from csloss.estimators.cost_trained import CostTrainedWrapper, Rows
 from csloss.estimators.inputs import take_rows
 from csloss.estimators.learner import Learner
-from csloss.estimators.pricing import RowCosts
 
 
 class CostWeightedClassifier(CostTrainedWrapper):
@@ -52,28 +51,16 @@ class CostWeightedClassifier(CostTrainedWrapper):
         self.include = include
         self.random_state = random_state
 
-    def _train(
-        self, learner: Learner, X: Any, y: np.ndarray, costs: RowCosts, rng: np.random.RandomState
-    ) -> Learner:
-        by_action = action_costs(y, costs.matrix)
-        regret = (by_action - by_action.min(axis=1, keepdims=True)).sum(axis=1)
-        if not regret.any():
+    def _train(self, learner: Learner, rows: Rows, rng: np.random.RandomState) -> Learner:
+        labels, regret = rows.regrets()
+        weights = regret if rows.weights is None else regret * rows.weights
+        if not weights.any():
             raise InputError("every decision costs the same on every row; check the costs")
-        labels = costs.labels[by_action.argmin(axis=1)]
+        learner.params = self._stopping(learner, rows.costs, by_cost=True)
         if has_fit_parameter(learner.estimator, "sample_weight"):
-            return learner.fit(X, labels, sample_weight=_as_evidence(regret))
-        rows = _resampled(regret / regret.mean(), rng)
-        return learner.fit(take_rows(X, rows), labels[rows])
-
-
-def _as_evidence(weights: np.ndarray) -> np.ndarray:
-    """Scaled to sum to the effective number of rows.
-
-    A learner reads a weight of 100 as 100 rows. At a mean of one, a single large fraud is then
-    proof enough for a leaf of its own, which no pruning or penalty removes.
-    """
-    shares = weights / weights.sum()
-    return shares / (shares**2).sum()
+            return learner.fit(rows.X, labels, weights * evidence_scale(regret, rows.weights))
+        drawn = _resampled(weights / weights.mean(), rng)
+        return learner.fit(take_rows(rows.X, drawn), labels[drawn], rows=drawn)
 
 
 def _resampled(weights: np.ndarray, rng: np.random.RandomState) -> np.ndarray:

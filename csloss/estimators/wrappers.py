@@ -5,6 +5,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from csloss.costs.boosting import CostObjective
 from csloss.costs.decision import COUNTED_TWICE
 from csloss.errors import InputError
 from csloss.estimators.base import CostClassifier
@@ -30,5 +31,6 @@ def final_model(estimator: Any) -> Any:
 def refuse_cost_trained(estimator: Any) -> None:
     """Any model can be marked as cost-trained with the attribute `cost_trained_ = True`."""
     for layer in layers(estimator):
-        if getattr(layer, "cost_trained_", getattr(layer, "cost_trained", False)):
+        marked = getattr(layer, "cost_trained_", getattr(layer, "cost_trained", False))
+        if marked or isinstance(getattr(layer, "objective", None), CostObjective):
             raise InputError(f"{type(layer).__name__} is cost-trained: {COUNTED_TWICE}")

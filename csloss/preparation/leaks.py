@@ -35,7 +35,7 @@ def refuse_leaks(
     """
     rng, weight = np.random.default_rng(0), np.ones(len(y)) if weight is None else weight
     rare = rarer_class(y, weight)
-    if not columns or rare.sum() < _FEWEST_ROWS:
+    if not columns or rare.sum() <= _FEWEST_ROWS:
         return
     folds = folds or random_folds(y, 2, rng)
     # Most columns are cleared on a sample, in which each row stands for several.

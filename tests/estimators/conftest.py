@@ -1,6 +1,27 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+
+@pytest.fixture(scope="session")
+def failed_checks():
+    """scikit-learn's checks that an estimator fails.
+
+    One that draws rows at random treats a weight and repeated rows alike only on average, as
+    scikit-learn's own forests do.
+    """
+
+    def run(estimator, draws_rows=False):
+        by_chance = {"check_sample_weight_equivalence_on_dense_data": "draws rows at random"}
+        expected = by_chance if draws_rows else None
+        results = check_estimator(
+            estimator, expected_failed_checks=expected, on_skip=None, on_fail=None
+        )
+        assert len(results) > 40
+        return {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+
+    return run
 
 
 @pytest.fixture(scope="session")

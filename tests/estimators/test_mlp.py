@@ -11,7 +11,6 @@ from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
 
 from csloss import (
     CostSensitiveMLPClassifier,
@@ -42,13 +41,10 @@ def fitted(frauds):
 
 
 @pytest.mark.parametrize("options", [{}, {"loss": "bce"}], ids=["defaults", "bce"])
-def test_check_estimator(options, monkeypatch):
+def test_check_estimator(options, monkeypatch, failed_checks):
     # The checks' tables are separable, so validation would improve for hundreds of rounds.
     monkeypatch.setattr("csloss.training.fitting.MAX_ROUNDS", 1)
-    model = CostSensitiveMLPClassifier(**options)
-    results = check_estimator(model, on_skip=None, on_fail=None)
-    assert len(results) > 40
-    assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    assert not failed_checks(CostSensitiveMLPClassifier(**options), draws_rows=True)
 
 
 @each_loss

@@ -14,7 +14,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
 from xgboost import XGBClassifier
 
 from csloss import (
@@ -57,11 +56,8 @@ def saved(y, decided, X):
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
-def test_check_estimator(estimator):
-    results = check_estimator(estimator, on_skip=None, on_fail=None)
-    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
-    assert len(results) > 40
-    assert not failed
+def test_check_estimator(estimator, failed_checks):
+    assert not failed_checks(estimator, draws_rows=isinstance(estimator, MetaCostClassifier))
 
 
 @each_wrapper

@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from csloss.costs import cells
 from csloss.errors import InputError
 from csloss.estimators import inputs
 from csloss.estimators.c45.growing import Grower
@@ -45,11 +44,8 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"min_samples_leaf must be at least 1; got {self.min_samples_leaf}")
         X = inputs.training_rows(self, X)
         self.classes_, y = np.unique(inputs.training_labels(y, X), return_inverse=True)
-        given = 1 if sample_weight is None else sample_weight
-        given = given if isinstance(given, pd.Series) else np.asarray(given)
-        weights = cells.checked_weights("sample_weight", given, len(y), cells.row_labels(X))
-        if not (kept := np.flatnonzero(weights)).size:
-            raise InputError("sample_weight is zero for every row")
+        weights = inputs.training_weights(1 if sample_weight is None else sample_weight, X)
+        kept = np.flatnonzero(weights)
         self.levels_ = _levels(X)
         n_levels = np.array([len(self.levels_.get(j, ())) for j in range(X.shape[1])])
         values = self._values(X).take(kept, axis=1)
