@@ -25,6 +25,7 @@ from csloss.tables.user_table import UserTable
 from csloss.training import arrays
 from csloss.training.batch_needs import BatchNeeds
 from csloss.training.batches import DrawnBatches, OneBatch
+from csloss.training.checkpoints import NO_CODE
 from csloss.training.data_settings import DataSettings
 from csloss.training.default_table import SIMULATED_TARGET, assumed_costs, own_table
 from csloss.training.fingerprint import fingerprint
@@ -136,8 +137,7 @@ class CostDataModule(LightningDataModule):
     @classmethod
     def load_from_checkpoint(cls, *args: Any, **kwargs: Any) -> Self:
         """As Lightning's, but a checkpoint runs no code by default, even one from a URL."""
-        kwargs.setdefault("weights_only", True)
-        return super().load_from_checkpoint(*args, **kwargs)
+        return super().load_from_checkpoint(*args, **NO_CODE | kwargs)
 
     @property
     def in_features(self) -> int:

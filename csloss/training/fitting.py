@@ -36,7 +36,7 @@ class FittedNetwork:
     def logits(self, x: np.ndarray, costs: np.ndarray | None = None) -> np.ndarray:
         """`(N,)` from encoded rows and, for a cost-trained network, their `(N, 2, 2)` costs."""
         logits = np.empty(len(x))
-        with torch.inference_mode():
+        with torch.inference_mode(), _full_precision():
             for start in range(0, len(x), _SCORING_ROWS):
                 part = slice(start, start + _SCORING_ROWS)
                 given = []
@@ -59,7 +59,8 @@ def fit_network(
 
     `settings` are those of `CostSensitiveMLP`.
     """
-    with _quiet_and_seeded(seed):
+    gpus = [torch.cuda.current_device()] if accelerator(device) == "cuda" else []
+    with _quiet_and_seeded(seed, gpus):
         module = CostSensitiveMLP(**settings)
         check_costs_visible(module, train)
         scaler = Scaler.fit(train.x, robust=module.recipe.robust_scaling)
@@ -67,7 +68,7 @@ def fit_network(
         module.logs = False
         trainer = Trainer(
             accelerator=accelerator(device),
-            devices=1,
+            devices=gpus or 1,
             max_epochs=max(round(length / STEPS_PER_ROUND), 1) if length else MAX_ROUNDS,
             logger=False,
             enable_checkpointing=False,
@@ -126,17 +127,27 @@ def one_torch_thread() -> Iterator[None]:
 
 
 @contextmanager
-def _quiet_and_seeded(seed: int) -> Iterator[None]:
+def _full_precision() -> Iterator[None]:
+    """Under `set_float32_matmul_precision`, oneDNN would round what a saved policy does not."""
+    backend: Any = torch.backends.mkldnn
+    enabled, backend.enabled = backend.enabled, False
+    try:
+        yield
+    finally:
+        backend.enabled = enabled
+
+
+@contextmanager
+def _quiet_and_seeded(seed: int, gpus: list[int]) -> Iterator[None]:
     """Leaves the caller's logging, random state and thread count as they were."""
     logger = logging.getLogger("lightning.pytorch")
     level = logger.level
-    gpus = [0] if torch.cuda.is_available() else []
     with warnings.catch_warnings(), torch.random.fork_rng(gpus), torch.enable_grad():
         warnings.filterwarnings("ignore", module="lightning")
         logger.setLevel(logging.WARNING)
         torch.default_generator.manual_seed(seed)
         if gpus:
-            torch.cuda.default_generators[0].manual_seed(seed)
+            torch.cuda.manual_seed(seed)  # Of the current GPU alone.
         try:
             with one_torch_thread():
                 yield

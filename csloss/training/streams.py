@@ -20,8 +20,8 @@ from csloss.preparation.roles import Roles
 from csloss.preparation.scaling import Scaler
 from csloss.tables import Kind
 from csloss.tables.user_table import UserTable
-from csloss.training.batches import TensorBatch
 from csloss.training.processes import Share
+from csloss.training.tensor_batch import TensorBatch
 
 _BATCH_ROWS = 16_384
 

@@ -39,7 +39,7 @@ class TensorBatch:
     @classmethod
     def of(cls, examples: Examples, rows: Any = None) -> Self:
         """All of the examples, on the CPU. A fixed cost is one number."""
-        fixed = FixedCosts.of(examples.costs)
+        fixed = examples.fixed or FixedCosts.of(examples.costs)
         costs = tuple(
             _tensor(examples.costs[:, i, j]) if value is None else value
             for value, (i, j) in zip(fixed.four, CELLS.values(), strict=True)

@@ -1,4 +1,5 @@
 import logging
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,30 @@ def test_a_fit_is_repeatable_and_leaves_no_trace(capfd):
     assert first.length == 25
     assert torch.equal(torch.get_rng_state(), before[0]) and logger.level == before[1]
     assert capfd.readouterr() == ("", "") and not list(Path().iterdir())
+
+
+def test_a_low_matmul_precision_does_not_reach_the_scores():
+    train = rare(2_000, 0)
+    network = fit_network(train, None, seed=0, length=25, device="cpu")
+    exact = network.logits(train.x, train.costs)
+    torch.set_float32_matmul_precision("medium")
+    try:
+        np.testing.assert_allclose(network.logits(train.x, train.costs), exact, atol=1e-5)
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+def test_a_fit_asks_for_the_callers_current_gpu(monkeypatch):
+    def trainer(**settings):
+        raise LookupError(settings["accelerator"], settings["devices"])
+
+    monkeypatch.setattr("csloss.training.fitting.Trainer", trainer)
+    monkeypatch.setattr(torch.random, "fork_rng", lambda gpus: nullcontext())
+    monkeypatch.setattr(torch.cuda, "manual_seed", lambda seed: None)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 3)
+    with pytest.raises(LookupError, match=r"'cuda', \[3\]"):
+        fit_network(rare(500, 0), None, seed=0)
 
 
 def test_the_articles_network_must_see_what_drives_its_costs():
