@@ -27,11 +27,12 @@ Data = Annotated[
     Option(help="A CSV, Excel or Parquet table, or 'creditcard'. Without it, simulated cards."),
 ]
 Id = Annotated[str | None, _column("Identifies a row; copied to the decisions.")]
-Day = Annotated[str | None, _column("The dates for a capacity by day.")]
+Day = Annotated[str | None, _column("The dates for a capacity by day, week or month.")]
 Incumbent = Annotated[str | None, _column("Your present score, or yes for an alert.")]
 Set = Annotated[list[str] | None, _text("Costs", "NAME=VALUE", "Set a cost parameter.", "--set")]
 Capacity = Annotated[
-    list[str] | None, _text("Costs", "ACTION=N", "Such as review=100, review=100/day or review=2%.")
+    list[str] | None,
+    _text("Costs", "ACTION=N", "Such as review=100/day, review=2% or 'a+b=9000 spent/month'."),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is at --out.")]
@@ -86,6 +87,12 @@ class SignOffOptions:
     ] = None
     protected: Annotated[
         list[str] | None, _text("Sign-off", "A,B", "Never used; the report compares their groups.")
+    ] = None
+    actions: Annotated[
+        list[str] | None, _text("Sign-off", "A,B", "Your names for pass and flag.")
+    ] = None
+    baseline: Annotated[
+        str | None, _text("Sign-off", "ACTION", "Count money saved from this action for all rows.")
     ] = None
 
 

@@ -1,128 +1,183 @@
-"""Capacity: of the rows worth an action, keep those that gain most over their next best action."""
+"""Capacity: of the rows worth an action, keep those that gain most for each unit that they use.
+
+A unit is one row or, in a budget, one unit of money. `spend` `(N, A)` is what each action would
+spend on each row; only a budget needs it.
+"""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from csloss.costs.table import CostTable
 from csloss.errors import InputError
-from csloss.names import find_name
+from csloss.names import find_name, match_name
 
-_LIMIT = re.compile(r"\s*(\d+(?:\.\d+(?=\s*%))?)\s*(%|/\s*day)?\s*", re.IGNORECASE)
+_LIMIT = re.compile(
+    r"(?P<size>\d+(?:\.\d+(?= ?(?:%|spent)))?) ?"
+    r"(?:(?P<percent>%)|(?P<spent>spent)? ?(?:/ ?(?P<period>day|week|month))?)"
+)
+_SPENT = " spent"
 _MOST_ROUNDS = 30
-NEEDS_DATES = "a capacity by day needs --time, a column of dates such as 2026-01-31"
+NEEDS_DATES = "a capacity by day, week or month needs --time, a column of dates such as 2026-01-31"
 Capacity = Mapping[str, int | str]
+
+
+class Pool(NamedTuple):
+    """The `actions` that share a capacity, which counts their rows or the money `spent`."""
+
+    actions: tuple[int, ...]
+    spent: bool = False
+
+    @classmethod
+    def parse(cls, names: str, actions: list[str], spent: bool = False) -> Self:
+        """From "review" or "call+voucher"."""
+        listed = [names] if match_name(names, actions) else re.split("[+,]", str(names))
+        places = {actions.index(find_name(name, actions, "action")) for name in listed}
+        return cls(tuple(sorted(places)), spent)
+
+    @classmethod
+    def from_key(cls, key: str, actions: list[str]) -> Self:
+        spent = key not in actions and key.endswith(_SPENT)
+        return cls.parse(key.removesuffix(_SPENT) if spent else key, actions, spent)
+
+    def name(self, actions: list[str]) -> str:
+        return "+".join(actions[at] for at in self.actions)
+
+    def key(self, actions: list[str]) -> str:
+        """What a policy's `cutoffs` call it."""
+        return self.name(actions) + _SPENT * self.spent
+
+    def use(self, shape: tuple[int, ...], spend: np.ndarray | None) -> np.ndarray:
+        """`(N, A)`: the units that each action would take, for an array of rows by actions."""
+        inside = np.array([float(action in self.actions) for action in range(shape[-1])])
+        if self.spent:
+            assert spend is not None
+            return spend * inside
+        return np.broadcast_to(inside, (shape[0], shape[-1]))
+
+
+Cutoffs = Mapping[Pool, float]
 
 
 @dataclass(frozen=True)
 class Limit:
-    """At most `size` rows get an action: in all, each day, or in every hundred (`unit`)."""
+    """At most `size` units: in all, in each `period`, or for every hundred rows (`percent`)."""
 
-    action: int
+    pool: Pool
     size: float
-    unit: str
+    period: str | None = None
+    percent: bool = False
 
     @classmethod
-    def parse_all(cls, capacity: Capacity | None, actions: list[str]) -> list[Self]:
-        """From `{"review": 100}`, `{"review": "100/day"}` or `{"review": "2%"}`."""
+    def parse_all(cls, capacity: Capacity | None, costs: CostTable) -> list[Self]:
+        """From such as `{"review": "100/day"}` or `{"call+voucher": "15000 spent/month"}`."""
+        actions = costs.actions
         if capacity is not None and not isinstance(capacity, Mapping):
             raise InputError(f"capacity must name an action, as {{{actions[1]!r}: 100}} does")
-        limits = []
+        limits: list[Self] = []
         for name, limit in (capacity or {}).items():
-            parts = _LIMIT.fullmatch(str(limit))
+            parts = _LIMIT.fullmatch(" ".join(str(limit).lower().split()))
             if not parts:
-                raise InputError(f"a capacity is like 100, 100/day or 2%; got {name}={limit}")
-            unit = {None: "table", "%": "percent"}.get(parts[2], "day")
-            limits.append(
-                cls(actions.index(find_name(name, actions, "action")), float(parts[1]), unit)
-            )
-        require_a_free_action({limit.action for limit in limits}, len(actions))
+                raise InputError(
+                    "a capacity is like 100, 100/day, 2% or, in money, '15000 spent/month'; "
+                    f"got {name}={limit}"
+                )
+            pool = Pool.parse(name, actions, bool(parts["spent"]))
+            if any(pool == earlier.pool for earlier in limits):
+                raise InputError(f"`{pool.name(actions)}` is given a capacity twice")
+            if pool.spent and 0 in pool.actions and actions[0] not in costs.spends:
+                raise InputError(f"a budget for `{actions[0]}` needs its `spend` in the costs file")
+            limits.append(cls(pool, float(parts["size"]), parts["period"], bool(parts["percent"])))
+        require_a_free_action([limit.pool for limit in limits], len(actions))
         return limits
 
-    def rows(self, n_rows: float) -> float:
-        """How many rows of a window that holds `n_rows` may get the action."""
-        return self.size * n_rows / 100 if self.unit == "percent" else self.size
+    def room(self, n_rows: float) -> float:
+        """The units that a window of `n_rows` may use."""
+        return self.size * n_rows / 100 if self.percent else self.size
 
 
-def require_a_free_action(limited: set[int], n_actions: int) -> None:
-    if len(limited) >= n_actions:
+def require_a_free_action(pools: Iterable[Pool], n_actions: int) -> None:
+    if len({action for pool in pools for action in pool.actions}) >= n_actions:
         raise InputError("one action must have no capacity, to take the remaining rows")
 
 
-def gains(expected: np.ndarray, action: int) -> np.ndarray:
-    """`(N,)`: how much less `action` is expected to cost than the next best one."""
-    return np.delete(expected, action, axis=1).min(axis=1) - expected[:, action]
+class Steps(NamedTuple):
+    """Moves of a `row` from using `before` units to `after`, which gain `rate` for each unit."""
+
+    row: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+    rate: np.ndarray
+
+    def take(self, which: np.ndarray) -> "Steps":
+        return Steps(*(part[which] for part in self))
 
 
-def apply_cutoffs(costs: np.ndarray, cutoffs: Mapping[int, float]) -> np.ndarray:
-    """Charge each limited action its cut-off, so that only rows that gain more will take it."""
-    if not cutoffs:
-        return costs
-    return costs + np.array([cutoffs.get(action, 0.0) for action in range(costs.shape[-1])])
+def steps(expected: np.ndarray, use: np.ndarray) -> Steps:
+    """Each row's way up from its best action that uses nothing, always at the best rate left.
+
+    A row's rates only fall, so taking all rows' steps in order of rate never skips one.
+    """
+    best = expected.argmin(axis=1)
+    rows = np.flatnonzero(use[np.arange(len(best)), best] > 0)
+    expected, use, best = expected[rows], use[rows], best[rows]
+    at, last_rate = np.where(use > 0, np.inf, expected).argmin(axis=1), np.full(len(rows), np.inf)
+    found = []
+    for _ in range(expected.shape[1] - 1):
+        each = np.arange(len(rows))
+        more = use - use[each, at, None]
+        rates = np.full(expected.shape, -np.inf)
+        np.divide(expected[each, at, None] - expected, more, out=rates, where=more > 0)
+        to = rates.argmax(axis=1)
+        rate, going = np.minimum(rates[each, to], last_rate), use[each, at] < use[each, best]
+        found.append(Steps(rows, use[each, at], use[each, to], rate).take(going))
+        rows, expected, use, best, at, last_rate = (
+            part[going] for part in (rows, expected, use, best, to, rate)
+        )
+    return Steps(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def apply_cutoffs(
+    costs: np.ndarray, cutoffs: Cutoffs, spend: np.ndarray | None = None
+) -> np.ndarray:
+    """Charge each unit its cut-off, so that only rows that gain more will take it.
+
+    `costs` is `(N, A)` or `(N, 2, A)`.
+    """
+    for pool, cutoff in cutoffs.items():
+        charge = cutoff * pool.use(costs.shape, spend)
+        costs = costs + (charge if costs.ndim == 2 else charge[:, None])
+    return costs
 
 
 def average_cutoffs(
-    expected: np.ndarray, weight: np.ndarray, limits: Sequence[Limit]
-) -> dict[int, float]:
+    expected: np.ndarray,
+    weight: np.ndarray,
+    limits: Sequence[Limit],
+    spend: np.ndarray | None = None,
+) -> dict[Pool, float]:
     """The cut-offs at which these weighted rows, as one window, meet each limit.
 
-    One action's overflow can fill another, so the cut-offs rise in turns until they settle.
+    One pool's overflow can fill another, so the cut-offs rise in turns until they settle.
     """
-    cutoffs = {limit.action: 0.0 for limit in limits}
+    cutoffs = {limit.pool: 0.0 for limit in limits}
     for _ in range(_MOST_ROUNDS if len(limits) > 1 else 1):
         before = dict(cutoffs)
         for limit in limits:
-            gain = gains(apply_cutoffs(expected, cutoffs | {limit.action: 0}), limit.action)
-            cutoffs[limit.action] = _cutoff(gain, weight, limit.rows(weight.sum()))
+            charged = apply_cutoffs(expected, cutoffs | {limit.pool: 0}, spend)
+            offered = steps(charged, limit.pool.use(expected.shape, spend))
+            cutoffs[limit.pool] = _cutoff(offered, weight, limit.room(weight.sum()))
         if cutoffs == before:
             break
     return cutoffs
 
 
-def _cutoff(gain: np.ndarray, weight: np.ndarray, room: float) -> float:
-    """Just above the gain of the first row that has no room. Rows that tie with it stay out too."""
-    worth = np.flatnonzero(gain > 0)
-    order = worth[np.argsort(-gain[worth])]
-    first_out = np.searchsorted(weight[order].cumsum(), room * (1 + 1e-9), side="right")
-    return float(gain[order[first_out]]) * (1 + 1e-6) if first_out < len(order) else 0.0
-
-
-@dataclass
-class Shortlist:
-    """The best rows so far of each window. Memory follows the capacity, not the table."""
-
-    action: int
-    size: int
-    rows: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    _gains: np.ndarray = field(default_factory=lambda: np.empty(0))
-    _windows: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-
-    def offer(self, expected: np.ndarray, first_row: int, windows: np.ndarray) -> None:
-        """Consider one more batch. Of equal gains, the earlier row stays."""
-        worth = np.flatnonzero(expected.argmin(axis=1) == self.action)
-        rows = np.concatenate([self.rows, first_row + worth])
-        gain = np.concatenate([self._gains, gains(expected[worth], self.action)])
-        window = np.concatenate([self._windows, windows[worth]])
-        order = np.lexsort((-gain, window))
-        place = np.arange(len(order)) - np.searchsorted(window[order], window[order])
-        kept = np.sort(order[place < self.size])
-        self.rows, self._gains, self._windows = rows[kept], gain[kept], window[kept]
-
-    def apply(
-        self, expected: np.ndarray, first_row: int, windows: np.ndarray | None = None
-    ) -> np.ndarray:
-        """A batch's expected costs, with the action left only to the rows on the list.
-
-        Given the rows' `windows`, it is also left to all rows of a window that still has room.
-        """
-        allowed = np.zeros(len(expected), dtype=bool)
-        if windows is not None and self.size:
-            listed, counts = np.unique(self._windows, return_counts=True)
-            allowed = ~np.isin(windows, listed[counts >= self.size])
-        start, stop = np.searchsorted(self.rows, [first_row, first_row + len(expected)])
-        allowed[self.rows[start:stop] - first_row] = True
-        expected = expected.copy()
-        expected[~allowed, self.action] = np.inf
-        return expected
+def _cutoff(offered: Steps, weight: np.ndarray, room: float) -> float:
+    """Just above the rate of the first step that has no room. Those that tie with it stay out."""
+    ranked = offered.take(np.argsort(-offered.rate))
+    used = (weight[ranked.row] * (ranked.after - ranked.before)).cumsum()
+    first_out = np.searchsorted(used, room * (1 + 1e-9), side="right")
+    return float(ranked.rate[first_out]) * (1 + 1e-6) if first_out < len(used) else 0.0

@@ -16,6 +16,7 @@ from csloss.files import PathLike
 from csloss.names import find_name, match_name, quoted
 
 CLASSES = ("if_negative", "if_positive")
+SPEND = "spend"
 Cost = str | float
 
 
@@ -31,7 +32,7 @@ class CostTable:
     """A grid of true classes by actions. A cell is a number, a formula or one number a row.
 
     Numbers and formulas can be saved, and stay with a policy from training to serving.
-    The first action lets a row through, and wins ties.
+    The first action lets a row through, and wins ties. An action may also state its `spend`.
     """
 
     def __init__(
@@ -48,8 +49,10 @@ class CostTable:
         self.formulas = [
             [self._cell(costs[label], columns) for costs in actions.values()] for label in classes
         ]
+        self.spends = {a: self._cell(c[SPEND], columns) for a, c in actions.items() if SPEND in c}
         # The cost of a miss comes first, so that `columns[0]` is usually the amount at stake.
         in_order = [cost for row in reversed(self.formulas) for cost in row]
+        in_order += self.spends.values()
         self.columns = list(dict.fromkeys(name for cost in in_order for name in cost.columns))
         used = {name for cost in in_order for name in cost.parameters}
         if unused := [name for name in self.parameters if name not in used]:
@@ -102,6 +105,8 @@ class CostTable:
             action: {label: self.formulas[k][a].text for k, label in enumerate(CLASSES)}
             for a, action in enumerate(self.actions)
         }
+        for action, formula in self.spends.items():
+            actions[action][SPEND] = formula.text
         return {"actions": actions, "parameters": dict(self.parameters), "columns": self.columns}
 
     def changed(self, changes: Mapping[str, Cost], columns: Iterable[str] = ()) -> Self:
@@ -144,6 +149,30 @@ class CostTable:
                 self._checked(cost, values, None)
         return costs
 
+    def spend(self, rows: Any, costs: np.ndarray) -> np.ndarray:
+        """`(N, A)`: what each action takes from a budget, for `rows` that have these `costs`.
+
+        Unless stated, that is what it adds to the cost of a negative row.
+        """
+        spend = costs[:, 0] - costs[:, 0, :1]
+        for action, formula in self.spends.items():
+            values = {name: np.asarray(rows[name], np.float64) for name in formula.columns}
+            index = cells.row_labels(rows)
+            spend[:, self.actions.index(action)] = self._checked(formula, values, index)
+        return spend.clip(min=0)
+
+    def renamed(self, names: Sequence[str]) -> Self:
+        """With the user's own words for the actions, as a list or with commas between them."""
+        entries = [names] if isinstance(names, str) else names
+        listed = [name.strip() for entry in entries for name in str(entry).split(",")]
+        if not all(listed) or not len(listed) == len(set(listed)) == len(self.actions):
+            raise InputError(
+                f"--actions needs another name for each of {quoted(self.actions)}, in that order; "
+                f"got {quoted(listed)}"
+            )
+        actions = dict(zip(listed, self.to_dict()["actions"].values(), strict=True))
+        return type(self)(actions, self.parameters, self.columns)
+
     def _cell(self, cost: Any, columns: list[str]) -> Formula:
         return cost if isinstance(cost, _Numbers) else Formula(cost, columns, self.parameters)
 
@@ -180,10 +209,11 @@ def _check_actions(actions: Mapping[str, Any], classes: Sequence[str]) -> None:
     if len(actions) < 2:
         raise InputError("costs need two or more actions, each an [actions.NAME] section")
     for action, costs in actions.items():
-        if not isinstance(costs, Mapping) or set(costs) != set(classes):
+        if not isinstance(costs, Mapping) or set(costs) - {SPEND} != set(classes):
             found = quoted(costs) if isinstance(costs, Mapping) and costs else "none"
             raise InputError(
-                f"the action `{action}` needs exactly if_positive and if_negative; found {found}"
+                f"the action `{action}` needs exactly if_positive and if_negative, and may have "
+                f"spend; found {found}"
             )
         for label, cost in costs.items():
             if isinstance(cost, bool) or not isinstance(cost, str | Real | _Numbers):

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from csloss.costs import cells
-from csloss.costs.capacity import apply_cutoffs
 from csloss.costs.decision import cheapest_range, expected_costs
 from csloss.costs.intervals import sum_interval
 from csloss.costs.table import CostTable
@@ -67,7 +67,7 @@ def scatter(y: np.ndarray, score: np.ndarray, action: np.ndarray, amount: np.nda
     )
 
 
-def boundary(costs: np.ndarray, amount: np.ndarray, cutoffs: dict[int, float]) -> Boundary:
+def boundary(costs: np.ndarray, amount: np.ndarray) -> Boundary:
     """By amount, the risk from which each action after the first is taken, for the median row."""
     scale = np.arcsinh(amount / (np.abs(amount).mean() / 1_000 or 1))
     step = ((scale - scale.min()) / (np.ptp(scale) or 1) * _BOUNDARY_STEPS).astype(np.int8)
@@ -75,10 +75,26 @@ def boundary(costs: np.ndarray, amount: np.ndarray, cutoffs: dict[int, float]) -
     bins = np.split(order, np.flatnonzero(np.diff(step[order])) + 1)
     amounts, starts = [], []
     for rows in (rows[:: len(rows) // 101 + 1] for rows in bins):
-        low, high = cheapest_range(apply_cutoffs(costs[rows], cutoffs))
+        low, high = cheapest_range(costs[rows])
         amounts.append(np.quantile(amount[rows], 0.5, method="lower"))
         starts.append(np.quantile(np.where(low < high, low, np.inf), 0.5, 0, method="higher"))
-    return Boundary(amount=amounts, starts=np.array(starts).T[1:].tolist())
+    sizes = np.array([len(rows) for rows in bins], np.float64)
+    lines = [_without_zigzags(line, sizes).tolist() for line in np.array(starts).T[1:]]
+    return Boundary(amount=amounts, starts=lines)
+
+
+def _without_zigzags(line: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Where other columns move the costs too, the nearest line that only rises or only falls.
+
+    A gap, where the action is never taken, is a risk above all others.
+    """
+    risk = line.clip(max=1)
+    moves = np.diff(risk).round(9)
+    if np.count_nonzero(np.diff(np.sign(moves[moves != 0]))) <= 1:
+        return line
+    fits = [isotonic_regression(risk, weights=sizes, increasing=up).x for up in (True, False)]
+    nearest = min(fits, key=lambda fit: sizes @ (fit - risk) ** 2)
+    return np.where(nearest < 1, nearest, np.inf)
 
 
 def capacity_curve(ledger: Ledger, proba: np.ndarray) -> dict[str, CapacityCurve]:
@@ -139,7 +155,7 @@ def sensitivity(
             Sensitivity(
                 cost=name,
                 factor=factor,
-                saved_as_is=(varied.by_action[:, ledger.trivial_action] - kept).sum(),
+                saved_as_is=(varied.by_action[:, ledger.baseline_action] - kept).sum(),
                 gain_of_deciding_again=sum_interval(kept - varied.cost(again), ledger.groups),
             )
         )

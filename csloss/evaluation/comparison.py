@@ -37,7 +37,7 @@ def compared(preview: Preview, validation: Validation, held: HeldOut) -> Compare
         **vars(ledger.facts(validation.problem.costs.actions)),
         best=best.title,
         methods=methods,
-        boundary=breakdowns.boundary(ledger.costs, amount, {}),
+        boundary=breakdowns.boundary(ledger.costs, amount),
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from csloss.costs.capacity import apply_cutoffs, average_cutoffs
+from csloss.costs.capacity import apply_cutoffs
 from csloss.costs.decision import expected_costs, sigmoid
 from csloss.evaluation import breakdowns
 from csloss.evaluation.cross_validation import HeldOut
@@ -22,8 +22,8 @@ def estimate(
     problem, rows = validation.problem, validation.tested
     (method, logits), *rivals = held.by_method.items()
     values = method.rule.values(logits, ledger.costs)
-    cutoffs = average_cutoffs(values, ledger.weight, fitted.limits_as_used)
-    action, score = apply_cutoffs(values, cutoffs).argmin(axis=1), sigmoid(logits)
+    cutoffs = ledger.cutoffs(values, fitted.limits_as_used)
+    action, score = ledger.decide(values, cutoffs), sigmoid(logits)
     amount, measures = problem.amount[rows], ledger.measures(action)
     beside = {
         rival.title: ledger.measures(rival.rule.values(theirs, ledger.costs).argmin(axis=1))
@@ -49,7 +49,7 @@ def estimate(
     cost_columns = problem.frame[problem.costs.columns].take(rows)
     return replace(
         evidence,
-        boundary=breakdowns.boundary(ledger.costs, amount, cutoffs),
+        boundary=breakdowns.boundary(apply_cutoffs(ledger.costs, cutoffs, ledger.spend), amount),
         capacity_curve=breakdowns.capacity_curve(ledger, score),
         calibration=breakdowns.calibration(ledger, score),
         sensitivity=breakdowns.sensitivity(ledger, score, action, problem.costs, cost_columns),
@@ -66,6 +66,10 @@ def _verdicts(
         "trivial": (np.full(len(action), trivial), f"`{names[trivial]}` for every row"),
         "base_rate": (by_rate, "the cost rule on the base rate alone"),
     }
+    if (stated := ledger.baseline_action) != trivial:
+        rivals = {
+            "baseline": (np.full(len(action), stated), f"`{names[stated]}` for every row")
+        } | rivals
     if problem.roles.incumbent:
         column = problem.frame[problem.roles.incumbent].take(validation.tested)
         rivals["incumbent"] = incumbent_actions(column, names, ledger)

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from csloss.costs.capacity import Limit, apply_cutoffs, average_cutoffs
+from csloss.costs import money
+from csloss.costs.capacity import Limit
 from csloss.evaluation import drift
 from csloss.evaluation.cross_validation import HeldOut
 from csloss.evaluation.ledger import Ledger
@@ -35,7 +36,7 @@ _EXPORT_TOLERANCE = 2e-3
 class FittedPolicy:
     """A policy that has no evidence yet, and what its fit adds to that.
 
-    `limits_as_used` is how many of the tested rows it gives each limited action.
+    `limits_as_used` is how much of each capacity it uses on the tested rows.
     """
 
     policy: Policy
@@ -106,31 +107,26 @@ def with_cutoffs(
     parts = np.array_split(validation.tested, len(ledger.y) // _SCORING_ROWS + 1)
     tested = (problem.examples.take(rows) for rows in parts)
     expected = np.concatenate([scorer.expected(scorer.scored(t.x, t.costs)) for t in tested])
-    cutoffs = average_cutoffs(expected, ledger.weight, ledger.limits)
-    action = apply_cutoffs(expected, cutoffs).argmin(axis=1)
-    used = np.bincount(action, ledger.weight, len(policy.actions))
-    sizes = {
-        "day": " a day",
-        "percent": "%",
-        "table": f" in {problem.examples.weight.sum():,.0f} rows",
-    }
-    return replace(
-        fitted,
-        policy=replace(policy, cutoffs={policy.actions[at]: gain for at, gain in cutoffs.items()}),
-        capacity=[
+    cutoffs, actions = ledger.cutoffs(expected), policy.actions
+    action, uses, as_used = ledger.decide(expected, cutoffs), [], []
+    for stated, limit in zip(asked, ledger.limits, strict=True):
+        used, binds = money.chosen(ledger.use(limit), action).sum(), cutoffs[limit.pool] > 0
+        as_used.append(replace(limit, size=used) if binds else limit)
+        uses.append(
             CapacityUse(
-                action=policy.actions[limit.action],
-                limit=f"{limit.size:,g}{sizes[limit.unit]}",
-                binds=cutoffs[limit.action] > 0,
-                used=used[limit.action] / (ledger.room[limit.action] or 1),
+                action=limit.pool.name(actions),
+                limit=_limit_in_words(stated, problem.examples.weight.sum()),
+                binds=binds,
+                used=used / (limit.size or 1),
             )
-            for limit in asked
-        ],
-        limits_as_used=[
-            replace(limit, size=used[limit.action]) if cutoffs[limit.action] else limit
-            for limit in ledger.limits
-        ],
-    )
+        )
+    policy = replace(policy, cutoffs={pool.key(actions): gain for pool, gain in cutoffs.items()})
+    return replace(fitted, policy=policy, capacity=uses, limits_as_used=as_used)
+
+
+def _limit_in_words(limit: Limit, n_rows: float) -> str:
+    window = f" a {limit.period}" if limit.period else f" in {n_rows:,.0f} rows"
+    return f"{limit.size:,.12g}{' spent' * limit.pool.spent}{'%' if limit.percent else window}"
 
 
 def _importance(scorer: Scorer, scored: Scored, typical: list[float]) -> dict[str, float]:

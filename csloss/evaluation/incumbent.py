@@ -52,7 +52,8 @@ def _best_cut(score: np.ndarray, ledger: Ledger) -> tuple[float, np.ndarray]:
     order = np.argsort(-score)[: np.count_nonzero(~np.isnan(score))]
     ends = np.flatnonzero(np.diff(score[order], append=-np.inf))  # Equal scores stay together.
     totals = (ledger.by_action[order, 1:] - ledger.by_action[order, :1]).cumsum(axis=0)[ends]
-    totals[ledger.weight[order].cumsum()[ends, None] > ledger.room[1:]] = np.inf
+    for limit in ledger.limits:
+        totals[ledger.use(limit)[order, 1:].cumsum(axis=0)[ends] > limit.size] = np.inf
     if totals.min(initial=0) >= 0:
         return 0, np.zeros(len(score), np.intp)
     end, action = np.unravel_index(totals.argmin(), totals.shape)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from csloss.costs import money
-from csloss.costs.capacity import Limit, apply_cutoffs, average_cutoffs
+from csloss.costs.capacity import Cutoffs, Limit, apply_cutoffs, average_cutoffs
 from csloss.costs.intervals import caution, savings_interval, sum_interval
 from csloss.evaluation.validation import Validation
 from csloss.report.results import Measures, Tested, Verdict
@@ -18,7 +18,8 @@ from csloss.report.results import Measures, Tested, Verdict
 class Ledger:
     """The tested rows' labels `(N,)`, costs `(N, 2, A)`, weights, and cluster codes.
 
-    `limits` count these rows, and hold for the rivals too.
+    `limits` are totals for these rows, and hold for the rivals too. `spend` `(N, A)` is there if
+    one is a budget. Money saved is counted from the `stated_baseline` action, if there is one.
     """
 
     y: np.ndarray
@@ -26,13 +27,20 @@ class Ledger:
     weight: np.ndarray
     groups: np.ndarray | None = None
     limits: Sequence[Limit] = ()
+    spend: np.ndarray | None = None
+    stated_baseline: int | None = None
 
     @classmethod
-    def of(cls, validation: Validation, limits: Sequence[Limit] = ()) -> Self:
-        examples, rows = validation.problem.examples, validation.tested
+    def of(
+        cls, validation: Validation, limits: Sequence[Limit] = (), baseline: int | None = None
+    ) -> Self:
+        problem, examples, rows = validation.problem, validation.problem.examples, validation.tested
         # Each cell contiguous, which is how every sum reads it.
         costs = np.moveaxis(np.moveaxis(examples.costs, 0, -1).take(rows, axis=-1), -1, 0)
-        return cls(examples.y[rows], costs, examples.weight[rows], validation.clusters(), limits)
+        y, weight, spend = examples.y[rows], examples.weight[rows], None
+        if any(limit.pool.spent for limit in limits):
+            spend = problem.costs.spend(problem.frame[problem.costs.columns].take(rows), costs)
+        return cls(y, costs, weight, validation.clusters(), limits, spend, baseline)
 
     @cached_property
     def by_action(self) -> np.ndarray:
@@ -42,19 +50,28 @@ class Ledger:
     @cached_property
     def trivial_action(self) -> int:
         """The cheapest action for all rows, of those that all rows may have."""
-        return int(np.where(self.room < self.weight.sum(), np.inf, self.by_action.sum(0)).argmin())
+        totals = self.by_action.sum(axis=0)
+        for limit in self.limits:
+            totals[self.use(limit).sum(axis=0) > limit.size * (1 + 1e-9)] = np.inf
+        return int(totals.argmin())
 
     @property
-    def room(self) -> np.ndarray:
-        """`(A,)`: how many rows may have each action."""
-        sizes = {limit.action: limit.size for limit in self.limits}
-        return np.array([sizes.get(action, np.inf) for action in range(self.costs.shape[2])])
+    def baseline_action(self) -> int:
+        return self.trivial_action if self.stated_baseline is None else self.stated_baseline
 
-    def decide(self, expected: np.ndarray) -> np.ndarray:
-        """The cheapest actions within the limits."""
-        return apply_cutoffs(expected, average_cutoffs(expected, self.weight, self.limits)).argmin(
-            1
-        )
+    def use(self, limit: Limit) -> np.ndarray:
+        """`(N, A)`: the units of `limit` that each action would take, times the row's weight."""
+        return limit.pool.use(self.costs.shape, self.spend) * self.weight[:, None]
+
+    def cutoffs(self, expected: np.ndarray, limits: Sequence[Limit] | None = None) -> Cutoffs:
+        """Those that meet these `limits`, or the ledger's own."""
+        limits = self.limits if limits is None else limits
+        return average_cutoffs(expected, self.weight, limits, self.spend)
+
+    def decide(self, expected: np.ndarray, cutoffs: Cutoffs | None = None) -> np.ndarray:
+        """The cheapest actions by these `cutoffs`, or within the limits."""
+        cutoffs = self.cutoffs(expected) if cutoffs is None else cutoffs
+        return apply_cutoffs(expected, cutoffs, self.spend).argmin(axis=1)
 
     def facts(self, actions: list[str]) -> Tested:
         return Tested(
@@ -62,12 +79,12 @@ class Ledger:
             tested_positives=round(self.weight[self.y].sum()),
             caution=caution(int(min(self.y.sum(), (~self.y).sum()))),
             baseline=self.baseline.sum(),
-            baseline_action=actions[self.trivial_action],
+            baseline_action=actions[self.baseline_action],
         )
 
     @property
     def baseline(self) -> np.ndarray:
-        return self.by_action[:, self.trivial_action]
+        return self.by_action[:, self.baseline_action]
 
     def cost(self, action: np.ndarray) -> np.ndarray:
         return money.chosen(self.by_action, action)

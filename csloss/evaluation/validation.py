@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from csloss.costs.capacity import NEEDS_DATES, Limit
 from csloss.errors import InputError
 from csloss.preparation.examples import Examples
+from csloss.preparation.periods import periods_covered
 from csloss.preparation.problem import Problem
 from csloss.preparation.splits import FEWEST_TO_LEARN_FROM, Fold, fitting_samples
 from csloss.preparation.values import day_numbers
@@ -74,25 +74,19 @@ class Validation:
         return stretch if _spread(y, stretch) > usual else case
 
     def limits_when_tested(self, limits: list[Limit]) -> list[Limit]:
-        """Each limit as a number of the tested rows. One for the table shrinks with their share."""
+        """Each limit as a total for the tested rows. One for the table shrinks with their share."""
         frame, weight = self.problem.frame, self.problem.examples.weight
         time, rows, scaled = self.problem.time, self.tested, []
         for limit in limits:
-            room = limit.rows(weight.sum()) * weight[rows].sum() / weight.sum()
-            if limit.unit == "day":
+            room = limit.room(weight.sum()) * weight[rows].sum() / weight.sum()
+            if limit.period:
                 if not time or kind_of(frame[time]) != "date":
                     raise InputError(NEEDS_DATES)
-                room = limit.size * _days_covered(frame[time], rows)
-            scaled.append(Limit(limit.action, room, "table"))
+                room = limit.size * periods_covered(day_numbers(frame[time]), rows, limit.period)
+            scaled.append(Limit(limit.pool, room))
         return scaled
 
 
 def _spread(y: np.ndarray, codes: np.ndarray) -> float:
     """The variance of the number of positives, if rows with one code move together."""
     return float(np.square(np.bincount(codes, y - y.mean())).sum())
-
-
-def _days_covered(dates: pd.Series, rows: np.ndarray) -> float:
-    """The days that have rows. One that is only partly among `rows` counts in part."""
-    day = np.unique(day_numbers(dates), return_inverse=True)[1]
-    return float((1 / np.bincount(day))[day[rows]].sum())

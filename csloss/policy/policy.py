@@ -9,7 +9,14 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from csloss.costs.capacity import NEEDS_DATES, Capacity, Limit, apply_cutoffs, require_a_free_action
+from csloss.costs.capacity import (
+    NEEDS_DATES,
+    Capacity,
+    Limit,
+    Pool,
+    apply_cutoffs,
+    require_a_free_action,
+)
 from csloss.costs.table import Cost, CostTable
 from csloss.errors import InputError
 from csloss.files import PathLike, numbered_folder
@@ -49,7 +56,7 @@ class Policy:
     weight: str | None
     group: str | None
     labels: dict[str, str]
-    cutoffs: dict[str, float | None]  # The gain that an action must beat; None once costs change.
+    cutoffs: dict[str, float | None]  # The gain for each unit to beat; None once costs change.
     typical: list[float]  # An ordinary encoded row, which reasons compare with.
     explained_by: list[str]  # The columns that reasons try.
     table_columns: list[str]  # All of the training table's, which new costs may name.
@@ -86,8 +93,9 @@ class Policy:
         A cost-trained policy gives `action` and `score`.
 
         Args:
-            capacity: Such as `{"review": 100}`, `{"review": "100/day"}` or `{"review": "2%"}`.
-            time: The date column for a capacity by day, if not the policy's own.
+            capacity: Such as `{"review": 100}`, `{"review": "100/day"}`, `{"review": "2%"}`, or
+                a budget that actions share: `{"call+voucher": "15000 spent/month"}`.
+            time: The date column for a capacity by day, week or month, if not the policy's own.
             id: The column to copy to the result, if not the policy's own.
             reasons: Add a `reason` for each row that does not take the first action.
             read: How to read a file that cannot say for itself.
@@ -107,10 +115,11 @@ class Policy:
     def decide_one(self, row: Mapping[str, Any], reason: bool = False) -> dict[str, Any]:
         """One row's decision, with `decide`'s keys. `unseen` lists any new categories' columns."""
         scorer = self.scorer
-        x, costs, unseen = scorer.preparer.one(row)
+        x, costs, unseen, priced = scorer.preparer.one(row)
         values, outputs = scorer.rule.of_one(scorer.model.logit_of_one(x, costs), costs)
         if self.cutoffs:
-            values = apply_cutoffs(np.array([values]), self._cutoffs([]))[0].tolist()
+            spend = scorer.costs.spend(priced, np.array(costs).T[None])
+            values = apply_cutoffs(np.array([values]), self._own_cutoffs, spend)[0].tolist()
         result: dict[str, Any] = {"action": self.actions[values.index(min(values))]}
         result.update(zip(self._output_names, outputs, strict=True))
         if reason:
@@ -128,8 +137,8 @@ class Policy:
         """The arrays behind `decide_batches`: scored rows, expected costs and actions."""
         if capacity:
             self.scorer.rule.require_probability("a capacity")
-        limits = Limit.parse_all(capacity, self.actions)
-        if any(limit.unit == "day" for limit in limits):
+        limits = Limit.parse_all(capacity, self.scorer.costs)
+        if any(limit.period for limit in limits):
             time = time or self.time
             time = time and (match_name(time, self.columns) or find_name(time, source.names()))
             if not time or self.scorer.kinds.get(time, "date") != "date":
@@ -212,19 +221,25 @@ class Policy:
         [decided] = self.decided(UserTable.of(pd.DataFrame([dict(row)])))
         return self._columns(*decided, explained=True)["reason"][0]
 
-    def _cutoffs(self, limits: list[Limit]) -> dict[int, float]:
+    @cached_property
+    def _own_cutoffs(self) -> dict[Pool, float]:
+        return self._cutoffs([])
+
+    def _cutoffs(self, limits: list[Limit]) -> dict[Pool, float]:
         """The stored cut-offs of the actions that have no limit of their own now."""
-        limited, cutoffs = {limit.action for limit in limits}, {}
-        for name, cutoff in self.cutoffs.items():
-            if (action := self.actions.index(name)) in limited:
+        limited, cutoffs = [limit.pool for limit in limits], {}
+        for key, cutoff in self.cutoffs.items():
+            pool = Pool.from_key(key, self.actions)
+            if any(pool.actions == other.actions for other in limited):
                 continue
             if cutoff is None:
+                name = pool.name(self.actions)
                 raise InputError(
                     f"the cut-off for `{name}` was set under the old costs; give its capacity "
                     f"again (--capacity {name}=N), or train with the new costs"
                 )
-            cutoffs[action] = cutoff
-        require_a_free_action(limited | cutoffs.keys(), len(self.actions))
+            cutoffs[pool] = cutoff
+        require_a_free_action([*limited, *cutoffs], len(self.actions))
         return cutoffs
 
 

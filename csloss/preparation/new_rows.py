@@ -19,11 +19,15 @@ from csloss.tables.user_table import UserTable
 
 
 class PreparedRow(NamedTuple):
-    """`x` `(1, width)`, each action's two costs, and the columns with an unseen category."""
+    """`x` `(1, width)`, each action's two costs, and the columns with an unseen category.
+
+    `priced` holds the values of the costs' columns.
+    """
 
     x: np.ndarray
     costs: list[tuple[float, float]]
     unseen: list[str]
+    priced: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Preparer:
         priced = {name: float(numbers[at]) for name, at in self._cost_places}
         costs = self.costs.of_one(priced) if self.costs else []
         x, unseen = self.encoder.one(features, others)
-        return PreparedRow(x, costs, unseen)
+        return PreparedRow(x, costs, unseen, priced)
 
     @property
     def _cost_columns(self) -> list[str]:

@@ -74,7 +74,7 @@ def learned_rows(count: int) -> str | None:
 def _capacity(found: CapacityUse) -> str:
     text = (
         f"`{found.action}` is held to {found.limit} on average by a cut-off, which used "
-        f"{found.used:.0%} of that capacity on the tested rows. The baseline keeps to it too."
+        f"{found.used:.0%} of that capacity on the tested rows. The rivals keep to it too."
     )
     if found.binds and found.used < 0.8:
         text += (

@@ -16,6 +16,7 @@ from csloss.evaluation.preview import Watcher, preview
 from csloss.evaluation.validation import Validation
 from csloss.files import PathLike
 from csloss.models.contract import Settings
+from csloss.names import find_name
 from csloss.plain import to_plain
 from csloss.policy.policy import Policy, Table
 from csloss.preparation.problem import Problem
@@ -34,6 +35,7 @@ def train(
     cost_tn: Cost | None = None,
     costs: PathLike | Mapping[str, Any] | None = None,
     parameters: Mapping[str, Any] | None = None,
+    actions: Sequence[str] = (),
     positive: Any = None,
     id: str | None = None,
     exclude: Sequence[str] = (),
@@ -47,6 +49,7 @@ def train(
     decreasing: Sequence[str] = (),
     protected: Sequence[str] = (),
     capacity: Capacity | None = None,
+    baseline: str | None = None,
     loss: str | None = None,
     model: str | None = None,
     recipe: str = "fast",
@@ -68,6 +71,7 @@ def train(
         cost_tn: What a passed negative costs; 0 by default.
         costs: In their place, a TOML file of actions and parameters, or a dict of its shape.
         parameters: Named numbers that the formulas use.
+        actions: Your own names for "pass" and "flag", such as `["approve", "decline"]`.
         positive: The positive label, unless the labels are 0/1, yes/no or true/false.
         id: A column that is copied to the decisions.
         exclude: Columns not to learn from. They may still be in the costs.
@@ -83,6 +87,7 @@ def train(
         decreasing: Numbers whose rise may never raise it.
         protected: Columns that no decision may use, and whose groups the report compares.
         capacity: Such as `{"review": "100/day"}`; the policy stores the cut-off that meets it.
+        baseline: The action that money saved is counted from; by default the cheapest for all.
         loss: Train the network alone, by "cost", "expected" or "bce".
         model: "blend" (the default), "mlp", "trees" or "linear".
         recipe: With `loss`, "article" uses the fraud article's exact settings.
@@ -115,12 +120,14 @@ def train(
     )
     four = {"cost_fn": cost_fn, "cost_fp": cost_fp, "cost_tp": cost_tp, "cost_tn": cost_tn}
     table = CostTable.stated(source.names(), four, costs, parameters)
-    limits = Limit.parse_all(capacity, table.actions)
+    table = table.renamed(actions) if len(actions) else table
+    limits = Limit.parse_all(capacity, table)
+    base = table.actions.index(find_name(baseline, table.actions, "action")) if baseline else None
     if limits or len(table.actions) > 2:
         method.rule.require_probability("a capacity" if limits else "a third action")
 
     validation = Validation.plan(Problem.read(source, roles, table, seed), folds, seed)
-    ledger = Ledger.of(validation, validation.limits_when_tested(limits))
+    ledger = Ledger.of(validation, validation.limits_when_tested(limits), base)
     shown = preview(validation, title or source.title)
     watcher.started(shown, len(validation.folds) + 1)
     held = cross_validate(validation, methods, settings, watcher.advanced)
