@@ -20,6 +20,10 @@ def train(
     model: Annotated[
         str | None, typer.Option(help="blend (the default), mlp, trees or linear.")
     ] = None,
+    score: Annotated[
+        str | None,
+        typer.Option(help="Your own model's scores, of rows it did not learn from; trains none."),
+    ] = None,
     columns: o.ColumnOptions,
     incumbent: o.Incumbent = None,
     prices: o.CostOptions,
@@ -52,6 +56,7 @@ def train(
             loss=loss,
             model=model,
             incumbent=incumbent,
+            score=score,
             capacity=limits,
             watcher=watcher,
         )

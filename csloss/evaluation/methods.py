@@ -70,6 +70,15 @@ def to_train(loss: str | None, model: str | None, monotone: bool = False) -> lis
     ]
 
 
+def around_a_score() -> list[Method]:
+    from csloss.models.own_score import FAMILY
+
+    return [
+        Method("your score + decision layer", (FAMILY,), _BY_COST),
+        Method("your score, calibrated, at 0.5", (FAMILY,), _BY_SIGN),
+    ]
+
+
 def _keys(given: Sequence[str]) -> set[str]:
     entries = [given] if isinstance(given, str) else given
     names = (name.replace(".", "") for entry in entries for name in entry.split(","))

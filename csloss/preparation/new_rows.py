@@ -50,10 +50,14 @@ class Preparer:
         return source.batches(list(kinds), kinds, share)
 
     def encoded(self, source: UserTable) -> np.ndarray:
-        """`(N, width)` for a whole table, with a warning of unseen categories."""
+        """`(N, width)`."""
+        return self.encoder(self.whole(source))
+
+    def whole(self, source: UserTable) -> pd.DataFrame:
+        """All of a table, typed, with a warning of unseen categories."""
         frame = pd.concat(self.frames(source))
         warn_of_unseen(self.encoder.count_unseen(frame))
-        return self.encoder(frame)
+        return frame
 
     def one(self, row: Mapping[str, Any]) -> PreparedRow:
         """Without the cost of a DataFrame."""

@@ -58,6 +58,11 @@ class Problem:
         examples, features, separation = screening(examples, stands_for, timeline)
         if not features.names:
             raise InputError("no column is left to learn from, after identifiers and constants")
+        if roles.score:
+            notices.append(
+                f"these figures hold only if `{roles.score}` comes from a model that did not learn "
+                "from these rows"
+            )
         if timeline and not separation.forward:
             notices.append(not_forward(timeline))
         return cls(

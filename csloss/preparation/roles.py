@@ -7,7 +7,7 @@ from typing import Any, Self
 from csloss.errors import InputError
 from csloss.names import find_name, match_name, name_key
 
-_ONE_COLUMN = ("target", "id", "weight", "group", "incumbent", "time")
+_ONE_COLUMN = ("target", "id", "weight", "group", "incumbent", "score", "time")
 _SEVERAL_COLUMNS = ("exclude", "include", "protected", "increasing", "decreasing")
 
 
@@ -28,6 +28,7 @@ class Roles:
     gap: float | str | None = None
     group: str | None = None
     incumbent: str | None = None
+    score: str | None = None
     protected: Sequence[str] = ()
     increasing: Sequence[str] = ()
     decreasing: Sequence[str] = ()

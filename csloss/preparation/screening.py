@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from csloss.errors import InputError
 from csloss.preparation.dates import Calendar, event_date
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import Features, choose_features
@@ -49,7 +50,10 @@ class Screening:
         separation = Separation(timeline, timeline is not None, cases, roles.group is not None)
         if timeline and not roles.time and not _can_go_forward(examples, separation):
             separation = replace(separation, forward=False)
-        features = self._features(candidates, separation)
+        if roles.score:
+            features = _score_alone(frame[roles.score], list(candidates))
+        else:
+            features = self._features(candidates, separation)
         self._refuse_leaks(examples, stands_for, features, separation)
         return examples, features, separation
 
@@ -75,6 +79,12 @@ class Screening:
         unordered = {f"`{name}`" for name in names if kind_of(examples.x[name]) == "text"}
         folds = separation.folds(examples, 2, np.random.default_rng(0))
         refuse_leaks(values, examples.y, self.way_on, unordered, folds, stands_for)
+
+
+def _score_alone(score: pd.Series, others: list[str]) -> Features:
+    if kind_of(score) != "number" or score.nunique() < 2:
+        raise InputError(f"the score `{score.name}` must hold numbers that differ between rows")
+    return Features([score.name], dict.fromkeys(others, "left out: the score decides"), Calendar())
 
 
 def _to_judge(examples: Examples, name: str, calendar: Calendar) -> np.ndarray:

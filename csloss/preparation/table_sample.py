@@ -84,7 +84,7 @@ def read_sample(
     if priced := set(roles.protected) & set(costs.columns):
         raise InputError(f"`{min(priced)}` is protected, so it cannot be part of a cost")
     needed = {*costs.columns, roles.target, roles.weight, roles.time, roles.group, roles.incumbent}
-    needed |= set(roles.protected)
+    needed |= {*roles.protected, roles.score}
     aside = roles.set_aside()
     columns = [name for name in source.names() if name in needed or name not in aside]
     most = min(size.most, MAX_CELLS_PER_CLASS // len(columns))

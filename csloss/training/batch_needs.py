@@ -14,10 +14,10 @@ from csloss.costs.table import Cost
 from csloss.errors import InputError
 from csloss.preparation.examples import Examples
 from csloss.preparation.sampling import FOR_FITTING, FOR_HOLDING, SampleSize
-from csloss.preparation.scaling import Scaler
 from csloss.training.batches import DrawnBatches
 from csloss.training.data_settings import DataSettings
-from csloss.training.fitting import check_costs_visible
+from csloss.training.fitting import ROWS_TO_SEE_COSTS, check_costs_visible
+from csloss.training.inputs import Inputs
 from csloss.training.module import CostSensitiveModule
 from csloss.training.processes import share_of
 from csloss.training.recipes import RECIPES
@@ -48,16 +48,17 @@ class BatchNeeds:
         return examples if world == 1 else examples.take(np.arange(rank, len(examples), world))
 
     def draws(
-        self, train: Examples, scaler: Scaler, batch_size: int | None, seed: int
+        self, train: Examples, inputs: Inputs, batch_size: int | None, seed: int
     ) -> DrawnBatches:
-        """From encoded rows. Every process gets as many batches."""
+        """From typed rows. Every process gets as many batches."""
         loss, recipe = None, RECIPES["fast"]
         if self.model is not None:
-            check_costs_visible(self.model, train)
+            head = train.take(np.arange(min(len(train), ROWS_TO_SEE_COSTS)))
+            check_costs_visible(self.model, head.mapped(inputs.encoder))
             loss, recipe = self.model.hparams["loss"], self.model.recipe
         recipe = replace(recipe, batch_size=batch_size or recipe.batch_size)
         rank, world = self.share
-        rows = (self.own(train) if self.draws_evenly else train).mapped(scaler)
+        rows = (self.own(train) if self.draws_evenly else train).mapped(inputs)
         n_draws = math.ceil(len(train) / world)
         return DrawnBatches(rows, loss, recipe, seed + rank, self.device, n_draws)
 

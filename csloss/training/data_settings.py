@@ -27,6 +27,7 @@ _FIXED_BY_FITTING = (
     "val_size",
     "test_size",
     "seed",
+    "category_codes",
 )
 
 
@@ -58,6 +59,7 @@ class DataSettings:
     encoding: str | None = None
     decimal: Any = None
     date_order: Any = None
+    category_codes: bool | None = None
 
     @classmethod
     def of(cls, **arguments: Any) -> Self:

@@ -9,16 +9,14 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from lightning.pytorch import LightningDataModule
-from lightning.pytorch.utilities import rank_zero_info
 
 from csloss.costs.table import Cost, CostTable
 from csloss.errors import InputError, InputWarning
 from csloss.preparation.examples import Examples
 from csloss.preparation.labels import UNKNOWN
 from csloss.preparation.new_rows import Preparer
-from csloss.preparation.problem import Problem, not_forward
+from csloss.preparation.problem import Problem
 from csloss.preparation.sampling import FOR_VALIDATING
 from csloss.preparation.table_sample import TableSample, read_sample
 from csloss.tables.user_table import UserTable
@@ -30,8 +28,10 @@ from csloss.training.data_settings import DataSettings
 from csloss.training.default_table import SIMULATED_TARGET, assumed_costs, own_table
 from csloss.training.fingerprint import fingerprint
 from csloss.training.fitted_data import FittedData
+from csloss.training.inputs import Inputs
 from csloss.training.processes import from_each
 from csloss.training.streams import LabelledStream, Stream, UnlabelledStream
+from csloss.training.tensor_batch import as_tensors
 
 
 class CostDataModule(LightningDataModule):
@@ -64,6 +64,7 @@ class CostDataModule(LightningDataModule):
         encoding: A text file's encoding.
         decimal: A text file's decimal mark.
         date_order: Whether the day or the month comes first.
+        category_codes: Makes x the pair of the numbers and each category's code, for embeddings.
     """
 
     def __init__(
@@ -93,6 +94,7 @@ class CostDataModule(LightningDataModule):
         encoding: str | None = None,
         decimal: Literal[".", ","] | None = None,
         date_order: Literal["dmy", "mdy"] | None = None,
+        category_codes: bool | None = None,
     ) -> None:
         self.settings = self._stated = DataSettings.of(
             path=path,
@@ -119,6 +121,7 @@ class CostDataModule(LightningDataModule):
             encoding=encoding,
             decimal=decimal,
             date_order=date_order,
+            category_codes=category_codes,
         )
         super().__init__()
         self.preparation: FittedData | None = None
@@ -144,15 +147,15 @@ class CostDataModule(LightningDataModule):
         """The width of x. Asking for it before a fit reads the table."""
         return self._prepare().scalers[self._recipe].width
 
-    def encode(self, X: Any) -> torch.Tensor:
-        """`(N, in_features)`: new rows as the model takes them."""
-        fitted, source = (
-            self._fitted(),
-            UserTable(arrays.as_frame(X), self.settings.options, totals=False),
-        )
-        return torch.from_numpy(
-            fitted.scalers[self._recipe](Preparer(fitted.encoder).encoded(source))
-        )
+    @property
+    def category_counts(self) -> list[int] | None:
+        """With `category_codes`, how many codes each category has, by their names' order."""
+        return self._prepare().inputs(self._recipe).counts
+
+    def encode(self, X: Any) -> Any:
+        """New rows as the model takes them: `(N, in_features)`, and any category codes."""
+        source = UserTable(arrays.as_frame(X), self.settings.options, totals=False)
+        return as_tensors(self._inputs()(Preparer(self._fitted().encoder).whole(source)))
 
     def setup(self, stage: str) -> None:
         # Lightning loads a checkpoint after this, so the loaders do the rest.
@@ -161,11 +164,9 @@ class CostDataModule(LightningDataModule):
             self._prepare()
 
     def train_dataloader(self) -> DrawnBatches:
-        settings, scaler = self.settings, self._prepare().scalers[self._recipe]
-        train = self._encoded("train")
-        return BatchNeeds(self.trainer).draws(
-            train, scaler, settings.batch_size, settings.seed or 0
-        )
+        inputs, settings = self._prepare().inputs(self._recipe), self.settings
+        needs, train = BatchNeeds(self.trainer), self._side("train")
+        return needs.draws(train, inputs, settings.batch_size, settings.seed or 0)
 
     def val_dataloader(self) -> OneBatch | Stream | list[OneBatch]:
         """During a fit, a weighted sample that stays on the device; otherwise every row."""
@@ -174,11 +175,10 @@ class CostDataModule(LightningDataModule):
             return self._held_out("val")
         if not self._prepare().holdout.val_size:
             return []
-        rows, rng = self._encoded("val"), np.random.default_rng(self.settings.seed)
+        rows, rng = self._side("val"), np.random.default_rng(self.settings.seed)
         if not needs.draws_evenly:
             rows = rows.sample(FOR_VALIDATING, rng)
-        scaler = self._fitted().scalers[self._recipe]
-        return OneBatch(needs.own(rows).mapped(scaler), needs.device)
+        return OneBatch(needs.own(rows).mapped(self._inputs()), needs.device)
 
     def test_dataloader(self) -> Stream:
         if self.settings.test_path is None:
@@ -226,16 +226,11 @@ class CostDataModule(LightningDataModule):
         roles, costs = settings.roles.spelled_as(names), CostTable.stated(names, self._costs())
         problem = Problem.of(self._sample(source), roles, costs)
         own_costs = assumed_costs(settings, self._frame) | settings.costs_beside({})
+        seed, with_codes = settings.seed or 0, bool(settings.category_codes)
         fitted = FittedData.fit(
-            problem, settings.held_out, settings.seed or 0, fingerprint(source), own_costs
+            problem, settings.held_out, seed, fingerprint(source), own_costs, with_codes
         )
-        separation, notices = fitted.holdout.separation, problem.notices
-        if separation.timeline and problem.separation.forward and not separation.forward:
-            notices = [*notices, not_forward(separation.timeline)]
-        for notice in notices:
-            warnings.warn(notice, InputWarning, stacklevel=2)
-        for sentence in replace(problem, separation=separation).separation_in_words():
-            rank_zero_info(sentence)
+        fitted.announce(problem)
         return fitted
 
     def _fitted(self) -> FittedData:
@@ -264,14 +259,12 @@ class CostDataModule(LightningDataModule):
             )
         return self._last_sample[1]
 
-    def _encoded(self, side: str) -> Examples:
+    def _side(self, side: str) -> Examples:
         source, fitted = self._unchanged_table(), self._fitted()
         sample = self._sample(source).with_kinds(fitted.holdout_kinds | fitted.encoder.kinds)
         rows, names = fitted.holdout.rows(side, sample.frame), source.names()
         roles, costs = self.settings.roles.spelled_as(names), CostTable.stated(names, self._costs())
-        return sample.examples(rows[sample.classes[rows] != UNKNOWN], roles, costs).mapped(
-            fitted.encoder
-        )
+        return sample.examples(rows[sample.classes[rows] != UNKNOWN], roles, costs)
 
     def _unchanged_table(self) -> UserTable:
         fitted, source = self._fitted(), own_table(self.settings, self._frame)
@@ -290,9 +283,11 @@ class CostDataModule(LightningDataModule):
         return self._stream(LabelledStream, self._unchanged_table(), pick, fitted.holdout_kinds)
 
     def _stream(self, kind: type[Stream], source: UserTable, *more: Any) -> Stream:
-        fitted, share = self._fitted(), BatchNeeds(self.trainer).share
-        costs, scaler = (
+        costs, share = (
             CostTable.stated(source.names(), self._costs()),
-            fitted.scalers[self._recipe],
+            BatchNeeds(self.trainer).share,
         )
-        return kind(source, self.settings.roles, costs, fitted.encoder, scaler, share, *more)
+        return kind(source, self.settings.roles, costs, self._inputs(), share, *more)
+
+    def _inputs(self) -> Inputs:
+        return self._fitted().inputs(self._recipe)

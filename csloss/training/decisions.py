@@ -18,7 +18,7 @@ from csloss.training.processes import from_each, share_of
 
 
 class DecisionWriter(Callback):
-    """Writes each row's id or number, its action, and its `proba` or `score`.
+    """Writes each row's id or number, its action, its `proba` or `score`, and what prices it.
 
     Each process spools its batches to a private file, then hands them to the first process in the
     table's order. So memory stays constant, and nodes need no common disk for the output.
@@ -45,10 +45,12 @@ class DecisionWriter(Callback):
     ) -> None:
         if len(batch.rows):
             name = "score" if "score" in outputs else "proba"
-            frame = batch.rows.assign(
+            frame = batch.rows.iloc[:, :1].assign(
                 action=np.where(outputs["flagged"].cpu().numpy(), "flag", "pass"),
                 **{name: outputs[name].float().cpu().numpy()},
             )
+            others = batch.rows.columns.difference(frame.columns, sort=False)
+            frame = pd.concat([frame, batch.rows[others]], axis=1)
             self._first_rows.append(frame.index[0])
             pickle.dump(frame, self._spool)
 

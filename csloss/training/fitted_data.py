@@ -1,16 +1,21 @@
 """What a data module learns from its table: which rows are held out, and how rows are encoded."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from lightning.pytorch.utilities import rank_zero_info
+
 from csloss.costs.table import Cost
+from csloss.errors import InputWarning
 from csloss.plain import from_plain, to_plain
 from csloss.preparation.encoding import Encoder
 from csloss.preparation.format_1 import migrated_encoder
-from csloss.preparation.problem import Problem
+from csloss.preparation.problem import Problem, not_forward
 from csloss.preparation.scaling import Scaler
 from csloss.preparation.splits import Holdout
 from csloss.tables import Kind, kind_of
+from csloss.training.inputs import Inputs, levels_to_code
 from csloss.training.recipes import RECIPES
 
 
@@ -24,6 +29,7 @@ class FittedData:
     holdout_kinds: dict[str, Kind]
     encoder: Encoder
     scalers: dict[str, Scaler]
+    levels: dict[str, list[str]] | None
 
     @classmethod
     def fit(
@@ -33,6 +39,7 @@ class FittedData:
         seed: int,
         fingerprint: str,
         costs: dict[str, Cost],
+        with_codes: bool,
     ) -> Self:
         frame = problem.frame
         holdout = Holdout.plan(replace(problem.examples, x=frame), problem.separation, sizes, seed)
@@ -41,7 +48,21 @@ class FittedData:
         x = encoder(train.x)
         scalers = {name: Scaler.fit(x, robust=r.robust_scaling) for name, r in RECIPES.items()}
         kinds = {name: kind_of(frame[name]) for name in holdout.columns}
-        return cls(fingerprint, costs, holdout, kinds, encoder, scalers)
+        levels = levels_to_code(train.x) if with_codes else None
+        return cls(fingerprint, costs, holdout, kinds, encoder, scalers, levels)
+
+    def announce(self, problem: Problem) -> None:
+        """Tell which rows are left out, and how the others are held out."""
+        separation, notices = self.holdout.separation, problem.notices
+        if separation.timeline and problem.separation.forward and not separation.forward:
+            notices = [*notices, not_forward(separation.timeline)]
+        for notice in notices:
+            warnings.warn(notice, InputWarning, stacklevel=3)
+        for sentence in replace(problem, separation=separation).separation_in_words():
+            rank_zero_info(sentence)
+
+    def inputs(self, recipe: str) -> Inputs:
+        return Inputs(self.encoder, self.scalers[recipe], self.levels)
 
     def to_dict(self) -> dict[str, Any]:
         return to_plain(self)
@@ -58,4 +79,5 @@ class FittedData:
             saved["holdout_kinds"],
             from_plain(Encoder, saved["encoder"]),
             {name: Scaler.from_dict(scaler) for name, scaler in saved["scalers"].items()},
+            saved.get("levels"),
         )

@@ -22,6 +22,7 @@ from csloss.training.mlp import CostSensitiveMLP
 from csloss.training.module import CostSensitiveModule
 
 MAX_ROUNDS = 200
+ROWS_TO_SEE_COSTS = 2_000
 _SCORING_ROWS = 4_096  # Few enough for the hidden layers to stay in cache.
 
 
@@ -95,7 +96,7 @@ def check_costs_visible(module: CostSensitiveModule, train: Examples) -> None:
     """Where a network has no cost inputs, what drives its costs must be a feature."""
     if module.takes_costs or not module.cost_trained:
         return
-    x, costs = np.nan_to_num(train.x[:2_000]), train.costs[:2_000]
+    x, costs = np.nan_to_num(train.x[:ROWS_TO_SEE_COSTS]), train.costs[:ROWS_TO_SEE_COSTS]
     for name, (i, j) in CELLS.items():
         along = x[np.argsort(costs[:, i, j], kind="stable")]
         rising = (along[1:] >= along[:-1]).all(axis=0) & (along[-1] > along[0])

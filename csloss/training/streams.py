@@ -11,15 +11,15 @@ import pandas as pd
 
 from csloss.costs.table import CostTable
 from csloss.errors import InputWarning
-from csloss.names import find_name
-from csloss.preparation.encoding import Encoder, warn_of_unseen
+from csloss.names import find_name, match_name
+from csloss.preparation.encoding import warn_of_unseen
 from csloss.preparation.examples import Examples, row_weights
 from csloss.preparation.labels import POSITIVE, UNKNOWN, Labels, unknown_in_words
 from csloss.preparation.new_rows import Preparer
 from csloss.preparation.roles import Roles
-from csloss.preparation.scaling import Scaler
 from csloss.tables import Kind
 from csloss.tables.user_table import UserTable
+from csloss.training.inputs import Inputs
 from csloss.training.processes import Share
 from csloss.training.tensor_batch import TensorBatch
 
@@ -36,13 +36,12 @@ class Stream(ABC):
     source: UserTable
     roles: Roles
     costs: CostTable
-    encoder: Encoder
-    scaler: Scaler
+    inputs: Inputs
     share: Share
 
     def __iter__(self) -> Iterator[TensorBatch]:
         batches = self._batches()
-        x = np.empty((0, self.scaler.width), np.float32)
+        x = self.inputs.of_no_rows()
         nothing = Examples(x, np.empty(0, bool), np.empty((0, 2, 2)), np.empty(0))
         yield next(batches, TensorBatch.of(nothing, pd.DataFrame()))
         yield from batches
@@ -51,13 +50,14 @@ class Stream(ABC):
     def _batches(self) -> Iterator[TensorBatch]: ...
 
     def _frames(self, extra: dict[str, Kind]) -> Iterator[pd.DataFrame]:
-        for frame in Preparer(self.encoder, self.costs).frames(self.source, extra, self.share):
+        for frame in Preparer(self.inputs.encoder, self.costs).frames(
+            self.source, extra, self.share
+        ):
             for start in range(0, len(frame), _BATCH_ROWS):
                 yield frame.iloc[start : start + _BATCH_ROWS]
 
     def _batch(self, frame: pd.DataFrame, y: np.ndarray, weight: np.ndarray) -> TensorBatch:
-        x = self.scaler(self.encoder(frame))
-        return TensorBatch.of(Examples(x, y, self.costs.matrix(frame), weight))
+        return TensorBatch.of(Examples(self.inputs(frame), y, self.costs.matrix(frame), weight))
 
 
 @dataclass(frozen=True)
@@ -86,14 +86,22 @@ class LabelledStream(Stream):
 
 
 class UnlabelledStream(Stream):
-    """A batch's `rows` is indexed by row number, and holds the id column or else that number."""
+    """A batch's `rows` is indexed by row number, and holds the id column or else that number.
+
+    Then come the columns that `csloss train --score` needs beside a score, if the table has them.
+    """
 
     def _batches(self) -> Iterator[TensorBatch]:
         name = self.roles.id and find_name(self.roles.id, self.source.names())
         unseen = Counter[str]()
-        for frame in self._frames({name: self.source.kind_to_copy(name)} if name else {}):
-            unseen.update(self.encoder.count_unseen(frame))
+        roles, names = self.roles, self.source.names()
+        wanted = [*self.costs.columns, roles.target, roles.weight, roles.time, roles.group]
+        found = (match_name(column, names) for column in wanted if column)
+        copied = [column for column in dict.fromkeys(found) if column not in (None, name)]
+        kinds = {column: self.source.kind_to_copy(column) for column in [name, *copied] if column}
+        for frame in self._frames(kinds):
+            unseen.update(self.inputs.encoder.count_unseen(frame))
             batch = self._batch(frame, np.zeros(len(frame), bool), np.ones(len(frame)))
             rows = frame[name].to_frame(self.roles.id) if name else frame.index.to_frame(name="row")
-            yield replace(batch, y=None, rows=rows)
+            yield replace(batch, y=None, rows=pd.concat([rows, frame[copied]], axis=1))
         warn_of_unseen(unseen)

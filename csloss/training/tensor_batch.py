@@ -41,11 +41,11 @@ class TensorBatch:
         """All of the examples, on the CPU. A fixed cost is one number."""
         fixed = examples.fixed or FixedCosts.of(examples.costs)
         costs = tuple(
-            _tensor(examples.costs[:, i, j]) if value is None else value
+            as_tensors(examples.costs[:, i, j]) if value is None else value
             for value, (i, j) in zip(fixed.four, CELLS.values(), strict=True)
         )
-        y, weight = _tensor(examples.y.astype(np.float32)), _tensor(examples.weight)
-        return cls(_tensor(examples.x), y, costs, weight, rows=rows)
+        y, weight = as_tensors(examples.y.astype(np.float32)), as_tensors(examples.weight)
+        return cls(as_tensors(examples.x), y, costs, weight, rows=rows)
 
     @classmethod
     def collated(cls, parts: Any) -> Self:
@@ -115,5 +115,7 @@ def _mapped(parts: Any, function: Callable[[Tensor], Tensor]) -> Any:
     return parts
 
 
-def _tensor(values: np.ndarray) -> Tensor:
+def as_tensors(values: np.ndarray | tuple[np.ndarray, ...]) -> Any:
+    if isinstance(values, tuple):
+        return tuple(map(as_tensors, values))
     return torch.from_numpy(np.require(values, requirements=["C", "W"]))

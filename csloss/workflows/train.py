@@ -11,7 +11,7 @@ from csloss.evaluation.cross_validation import cross_validate
 from csloss.evaluation.estimate import estimate
 from csloss.evaluation.fit_policy import fit_policy, with_cutoffs
 from csloss.evaluation.ledger import Ledger
-from csloss.evaluation.methods import to_train
+from csloss.evaluation.methods import around_a_score, to_train
 from csloss.evaluation.preview import Watcher, preview
 from csloss.evaluation.validation import Validation
 from csloss.files import PathLike
@@ -45,6 +45,7 @@ def train(
     gap: float | str | None = None,
     group: str | None = None,
     incumbent: str | None = None,
+    score: str | None = None,
     increasing: Sequence[str] = (),
     decreasing: Sequence[str] = (),
     protected: Sequence[str] = (),
@@ -83,6 +84,8 @@ def train(
         group: A column such as the customer, whose rows stay on one side of each split.
             By default rows that repeat each other are found; "none" turns that off.
         incumbent: A column with the present rule's decisions or score, to compare with.
+        score: A column of your own model's scores, to calibrate in place of training a model.
+            They must be of rows that it did not learn from.
         increasing: Numbers whose rise may never lower the risk.
         decreasing: Numbers whose rise may never raise it.
         protected: Columns that no decision may use, and whose groups the report compares.
@@ -98,7 +101,12 @@ def train(
         title: What the report calls the table.
         watcher: Told of the table before training, and of each step.
     """
-    methods = to_train(loss, model, monotone=bool(len(increasing) or len(decreasing)))
+    monotone = bool(len(increasing) or len(decreasing))
+    if score is not None and (loss or model or monotone):
+        raise InputError(
+            "--score trains no model; leave out --loss, --model, --increasing and --decreasing"
+        )
+    methods = to_train(loss, model, monotone) if score is None else around_a_score()
     settings = Settings.stated(seed, recipe, device)
     method, source, watcher = methods[0], UserTable.of(data, read), watcher or Watcher()
     if method.calibrated and not settings.recipe.thins:
@@ -114,6 +122,7 @@ def train(
         gap=gap,
         group=group,
         incumbent=incumbent,
+        score=score,
         increasing=increasing,
         decreasing=decreasing,
         protected=protected,

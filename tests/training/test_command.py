@@ -71,7 +71,8 @@ class TestWithACheckpoint:
     def test_predict_writes_decisions(self, loss, column, command, cards):
         printed = command(f"predict --ckpt_path {loss}.ckpt --data.predict_path new.csv")
         decided = pd.read_csv(printed.out.strip())
-        assert list(decided) == ["tx", "action", column] and decided.tx.equals(cards.tx[:300])
+        assert list(decided) == ["tx", "action", column, "amount"]
+        assert decided.tx.equals(cards.tx[:300])
         worth_it = decided.score > 0 if loss == "cost" else decided.proba * cards.amount[:300] > 3
         assert worth_it.any() and worth_it.equals(decided.action == "flag")
 

@@ -135,7 +135,9 @@ def test_new_rows_are_decided_in_any_column_order_and_spelling(fit, card_data, c
         with pytest.warns(InputWarning, match="2 in `merchant`"):
             new_trainer(callbacks=DecisionWriter(f"{name}.csv")).predict(model, data)
     first, second = pd.read_csv("a.csv.csv"), pd.read_csv("b.parquet.csv")
-    assert list(first) == ["tx", "action", "proba"] and first.tx.tolist() == new.tx.tolist()
+    assert (
+        list(first) == ["tx", "action", "proba", "amount"] and first.tx.tolist() == new.tx.tolist()
+    )
     assert first.equals(second)
 
 

@@ -14,12 +14,16 @@ from torch import nn, tensor
 from torch.utils.data import DataLoader, StackDataset
 
 from csloss import (
+    CostDataModule,
     CostDataset,
     CostSensitiveLoss,
     CostSensitiveMLP,
     CostSensitiveModule,
     InputError,
+    InputWarning,
+    load,
     savings_score,
+    simulate_cards,
 )
 from csloss.cli import main
 
@@ -49,6 +53,16 @@ class Priced(nn.Module):
 
     def forward(self, risk, costs):
         return self.linear(torch.cat([risk, costs], -1))
+
+
+class Embedded(nn.Module):
+    def __init__(self, category_counts):
+        super().__init__()
+        self.risk = nn.Embedding(category_counts[0], 1)
+        nn.init.zeros_(self.risk.weight)
+
+    def forward(self, numbers, codes):
+        return self.risk(codes[:, 0])
 
 
 def normalised(in_features):
@@ -127,6 +141,23 @@ def test_a_checkpoint_holds_the_best_weights_with_their_statistics(card_data, ca
         CostSensitiveMLP.load_from_checkpoint(saver.best_model_path)
 
 
+def test_category_codes_tell_hundreds_of_shops_apart(new_trainer):
+    shop = torch.randint(300, (6_000,))
+    X = pd.DataFrame({"shop": [f"S{n}" for n in shop.tolist()], "noise": torch.randn(6_000)})
+    y = torch.rand(6_000) < torch.where(shop % 3 == 0, 0.6, 0.02)
+    data = CostDataModule.from_arrays(X, y, cost_fn=5, cost_fp=1, category_codes=True)
+    model, trainer = CostSensitiveModule(Embedded, "bce", learning_rate=0.1), new_trainer()
+    trainer.fit(model, data)
+    trainer.save_checkpoint("model.ckpt")
+    assert data.category_counts == [301]
+    assert trainer.test(model, data, verbose=False)[0]["test_savings"] > 0.6
+    model = CostSensitiveModule.load_from_checkpoint("model.ckpt", network=Embedded)
+    new = pd.DataFrame({"shop": ["S297", " s297", "S298", "new"], "noise": 0.0})
+    with pytest.warns(InputWarning, match="1 in `shop`"):
+        x = CostDataModule.load_from_checkpoint("model.ckpt").encode(new)
+    assert model.decide(x).tolist()[:3] == [True, True, False] and x[1][3] == 0
+
+
 def test_a_head_of_two_logits_is_refused(new_trainer):
     loader = DataLoader(CostDataset(torch.zeros(4, 1), [0, 1, 0, 1]), batch_size=4)
     with pytest.raises(InputError, match="head of two logits"):
@@ -169,6 +200,16 @@ class TestTheCommand:
         main(["lightning", "predict", f"--config={saved}", *files])
         flagged = pd.read_csv("decisions.csv").action == "flag"
         assert savings_score(cards.fraud, flagged, cost_fn=cards.amount, **ALERT) > 0.2
+
+    def test_its_predictions_go_straight_into_a_policy(self, fitted, command):
+        later = simulate_cards(3_000, seed=5, fraud_odds=10)
+        later.assign(tx=[f"N{n}" for n in range(3_000)]).to_csv("later.csv", index=False)
+        files = [f"--ckpt_path={fitted}", "--data.predict_path=later.csv"]
+        main(["lightning", "predict", f"--config={fitted.parents[1] / 'config.yaml'}", *files])
+        costs = ["--cost-fn=amount", "--cost-fp=3", "--cost-tp=3"]
+        line = ["train", "--data=decisions.csv", "--target=fraud", "--score=proba", "--out=policy"]
+        assert command(*line, *costs)[0] == 0
+        assert load("policy").evidence["savings"]["low"] > 0.1
 
     @pytest.mark.parametrize(
         ("more", "message"),
