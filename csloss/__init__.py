@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from csloss.costs.scores import savings_score as savings_score
     from csloss.costs.scores import total_cost as total_cost
     from csloss.datasets.cards import simulate_cards as simulate_cards
+    from csloss.datasets.log import simulate_log as simulate_log
     from csloss.errors import InputError as InputError
     from csloss.errors import InputWarning as InputWarning
     from csloss.estimators.c45 import C45Classifier as C45Classifier
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from csloss.training.mlp import CostSensitiveMLP as CostSensitiveMLP
     from csloss.training.module import CostSensitiveModule as CostSensitiveModule
     from csloss.workflows.compare import compare as compare
+    from csloss.workflows.history_features import history_features as history_features
     from csloss.workflows.monitor import monitor as monitor
     from csloss.workflows.train import train as train
     from csloss.workflows.what_if import what_if as what_if
@@ -44,6 +46,7 @@ _HOMES = {
     "savings_score": ".costs.scores",
     "total_cost": ".costs.scores",
     "simulate_cards": ".datasets.cards",
+    "simulate_log": ".datasets.log",
     "InputError": ".errors",
     "InputWarning": ".errors",
     "C45Classifier": ".estimators",
@@ -68,6 +71,7 @@ _HOMES = {
     "CostSensitiveMLP": ".training.mlp",
     "CostSensitiveModule": ".training.module",
     "compare": ".workflows.compare",
+    "history_features": ".workflows.history_features",
     "monitor": ".workflows.monitor",
     "train": ".workflows.train",
     "what_if": ".workflows.what_if",

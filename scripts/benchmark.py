@@ -1,7 +1,7 @@
 """The source of the manual's figures. Run it on an idle machine, with the `benchmark` extra.
 
     python scripts/benchmark.py                      # speed, on simulated tables
-    python scripts/benchmark.py --data DATA speed savings trust scale
+    python scripts/benchmark.py --data DATA speed savings trust scale history
 
 DATA is a folder of the real tables that docs/benchmarks.md lists, as Parquet.
 """
@@ -12,7 +12,7 @@ import sys
 import warnings
 from pathlib import Path
 
-from benchmarks import savings, scale, speed, tables, trust
+from benchmarks import history, savings, scale, speed, tables, trust
 from benchmarks.timing import duration, markdown
 from matplotlib.figure import Figure
 
@@ -24,7 +24,9 @@ ON_THE_LARGE_TABLE = ("article", "reading")
 RACES = (*ALONE, *ON_EACH_TABLE, *ON_THE_LARGE_TABLE)
 SAVINGS = ("policies", "networks", "study")
 TRUST = ("coverage", "false_verdicts", "verdicts", "alarms")
+HISTORY = ("history_money", "history_speed", "history_scale")
 GROUPS = {"speed": RACES, "savings": SAVINGS, "trust": TRUST, "scale": ("scale",)}
+GROUPS["history"] = HISTORY
 
 
 def races(parts, data, device):
@@ -71,7 +73,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    known = [*GROUPS, *RACES, *SAVINGS, *TRUST]
+    known = [*GROUPS, *RACES, *SAVINGS, *TRUST, *HISTORY]
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(known)}")
     parser.add_argument("--data", type=Path, help="the folder of real tables")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
@@ -96,6 +98,8 @@ def main():
         print(getattr(savings, part)(options.data, options.device), end="\n\n", flush=True)
     for part in (part for part in TRUST if part in parts):
         print(getattr(trust, part)(options.draws, options.model), end="\n\n", flush=True)
+    for part in (part for part in HISTORY if part in parts):
+        print(getattr(history, part)(options.data), end="\n\n", flush=True)
     if "scale" in parts:
         print(scale.growth())
 

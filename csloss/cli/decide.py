@@ -21,6 +21,7 @@ def decide(
     out: Annotated[
         Path | None, typer.Option(help="A .csv, .parquet or .xlsx file; by default, print CSV.")
     ] = None,
+    history: o.History = None,
     reasons: Annotated[bool, typer.Option(help="Say why each row was not passed.")] = True,
     capacity: o.Capacity = None,
     set_: o.Set = None,
@@ -37,12 +38,12 @@ def decide(
     from csloss.workflows.what_if import NoFreshRows, what_if
 
     if out is not None:
-        check_output(out, file)
+        check_output(out, file, history)
     elif json:
         raise InputError("--json prints a summary, so give --out for the decisions")
     writer, saved, changes = TableWriter(out), load(model), o.assignments("--set", set_)
     policy = saved.with_costs(**changes) if changes else saved
-    how: dict[str, Any] = {"time": time, "read": reading.read}
+    how: dict[str, Any] = {"history": history, "time": time, "read": reading.read}
     how["capacity"] = o.assignments("--capacity", capacity)
     summary: dict[str, Any] = {"actions": Counter(dict.fromkeys(policy.actions, 0))}
     with writer:

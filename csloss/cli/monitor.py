@@ -7,13 +7,20 @@ from csloss.cli import options as o
 ALARM = 3  # A crash exits with 1, and bad input with 2.
 
 
-def monitor(*, model: o.Model, file: o.File, json: o.Json = False, reading: o.FileOptions) -> None:
+def monitor(
+    *,
+    model: o.Model,
+    file: o.File,
+    history: o.History = None,
+    json: o.Json = False,
+    reading: o.FileOptions,
+) -> None:
     """Check new rows for drift and, where labels have arrived, for cost. An alarm exits with 3."""
     from csloss.plain import from_plain
     from csloss.report import results, text
     from csloss.workflows.monitor import monitor
 
-    result = monitor(model, file, read=reading.read)
+    result = monitor(model, file, history=history, read=reading.read)
     print(text.as_json(result) if json else text.monitoring(from_plain(results.Monitoring, result)))
     if result["alarms"]:
         raise typer.Exit(ALARM)

@@ -34,6 +34,9 @@ Capacity = Annotated[
     list[str] | None,
     _text("Costs", "ACTION=N", "Such as review=100/day, review=2% or 'a+b=9000 spent/month'."),
 ]
+History = Annotated[
+    Path | None, Option(help="The log's earlier rows, for a policy trained with --entity.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is at --out.")]
 Model = Annotated[Path, Argument(help="A saved policy's folder.")]
@@ -62,6 +65,9 @@ class ColumnOptions:
     )
     group: Annotated[
         str | None, _column("Keep each value on one side of a split; by default, repeats. Or none.")
+    ] = None
+    entity: Annotated[
+        list[str] | None, _column("Learn from its earlier rows, such as card,merchant.")
     ] = None
 
 

@@ -12,6 +12,8 @@ from csloss.policy.reference import Distribution, Reference, around
 from csloss.policy.scoring import Scored
 from csloss.preparation.dates import is_clock
 from csloss.preparation.encoding import Encoder
+from csloss.preparation.history.columns import named_columns
+from csloss.preparation.history.training_rows import warm_rows
 from csloss.preparation.problem import Problem
 from csloss.report.results import Shift
 
@@ -28,6 +30,9 @@ def reference(problem: Problem, encoder: Encoder, scored: Scored, weight: np.nda
     """From a weighted sample of the problem's rows."""
     clocks = {name for name in scored.frame if is_clock(problem.frame[name])}
     times = (clocks - set(problem.costs.columns)) | {*encoder.dates, problem.time}
+    made = named_columns(problem.history) if problem.history else {}
+    is_warm = warm_rows(problem.history, problem.examples) is not None
+    unwatched = [name for name, column in made.items() if not (column.watched and is_warm)]
     examples, proba = problem.examples, sigmoid(scored.logits)
     mean = float(np.average(proba, weights=weight))
     return Reference(
@@ -35,6 +40,7 @@ def reference(problem: Problem, encoder: Encoder, scored: Scored, weight: np.nda
         columns={
             name: _distribution(column, weight, encoder, binned=name not in times)
             for name, column in scored.frame.items()
+            if name not in unwatched
         },
         rows=weight.sum() ** 2 / (weight**2).sum(),
         table_rows=problem.n_rows,

@@ -20,6 +20,8 @@ from csloss.policy.policy import Policy
 from csloss.policy.reasons import CANDIDATES, raises
 from csloss.policy.scoring import Scored, Scorer
 from csloss.preparation.examples import Examples
+from csloss.preparation.history.columns import own_columns
+from csloss.preparation.history.training_rows import warm_rows
 from csloss.preparation.problem import Problem
 from csloss.preparation.sampling import FOR_FITTING, SampleSize
 from csloss.report.results import CapacityUse
@@ -63,7 +65,10 @@ def fit_policy(
     balanced = examples.sample(SampleSize(few, 1, few), rng)
     model = exported(models, blend, balanced)
     scorer = Scorer(models.encoder, model, problem.costs, method.rule.trained_with(examples.fixed))
-    sample = replace(examples, x=problem.frame[list(scorer.kinds)]).sample(_FOR_REFERENCE, rng)
+    warm = warm_rows(problem.history, examples)
+    sample = replace(examples, x=problem.frame[list(scorer.kinds)]).sample(
+        _FOR_REFERENCE, rng, warm
+    )
     scored = scorer.scored(sample.x, sample.costs)
     typical = scorer.encoder.typical(scored.x[~sample.y])
     importance = _importance(scorer, scorer.scored(balanced.x, balanced.costs), typical)
@@ -80,7 +85,8 @@ def fit_policy(
         explained_by=list(importance)[:CANDIDATES],
         table_columns=[name for name in problem.uses if name not in problem.roles.protected],
         reference=drift.reference(problem, scorer.encoder, scored, sample.weight),
-        learned_rows=LearnedRows.of(problem, list(scorer.kinds)),
+        learned_rows=LearnedRows.of(problem, own_columns(problem.history, scorer.kinds)),
+        history=problem.history,
         evidence={},
     )
     names = [family.name for family in method.families]

@@ -7,6 +7,7 @@ import numpy as np
 from csloss.costs.decision import cheapest_range
 from csloss.errors import InputWarning
 from csloss.evaluation.validation import Validation
+from csloss.preparation.history.training_rows import entity_hint, history_in_words
 from csloss.preparation.problem import Problem
 from csloss.report.results import CostExample, Preview, StatedCosts
 
@@ -46,6 +47,10 @@ def preview(validation: Validation, title: str) -> Preview:
         notices.append(
             f"a sample of {len(examples):,} rows, weighted by class, stands for the whole table"
         )
+    if problem.history:
+        notices += history_in_words(problem.history)
+    elif problem.time:
+        notices += entity_hint(problem.frame, problem.features)
     return Preview(
         title=title,
         rows=problem.n_rows,

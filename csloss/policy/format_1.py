@@ -32,6 +32,7 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
         "explained_by": list(evidence["importance"])[:CANDIDATES],
         "table_columns": list(evidence["columns"]),
         "learned_rows": None,
+        "history": None,
         "reference": reference
         | {
             "score": _distribution(reference["score"]),

@@ -25,6 +25,7 @@ from csloss.plain import from_plain, to_plain
 from csloss.policy import storage
 from csloss.policy.capacity import within_capacity
 from csloss.policy.learned_rows import LearnedRows
+from csloss.policy.live import Live
 from csloss.policy.model import Model
 from csloss.policy.reasons import reasons
 from csloss.policy.reference import Reference
@@ -32,6 +33,10 @@ from csloss.policy.rules import saved_rule
 from csloss.policy.scoring import Scored, Scorer
 from csloss.policy.unfamiliar import UnfamiliarRows
 from csloss.preparation.encoding import Encoder
+from csloss.preparation.history.columns import named_columns, own_columns
+from csloss.preparation.history.coverage import needs_history
+from csloss.preparation.history.new_rows import with_history
+from csloss.preparation.history.plan import History
 from csloss.report.results import Evidence
 from csloss.tables import Kind, ReadOptions
 from csloss.tables.user_table import UserTable
@@ -63,6 +68,7 @@ class Policy:
     reference: Reference
     learned_rows: LearnedRows | None
     evidence: dict[str, Any]
+    history: History | None = None  # How far back it looks, if it learned from entities.
 
     @property
     def actions(self) -> list[str]:
@@ -71,7 +77,8 @@ class Policy:
     @property
     def columns(self) -> list[str]:
         """The columns that a row to decide must have."""
-        return list(self.scorer.kinds)
+        needed = [*self.scorer.kinds, *(self.history.kinds if self.history else ())]
+        return own_columns(self.history, needed)
 
     def decide(self, data: Table, **options: Any) -> pd.DataFrame:
         """Decisions for a DataFrame or a file, in its order. Options are `decide_batches`'s."""
@@ -82,6 +89,7 @@ class Policy:
         self,
         data: Table,
         *,
+        history: Table | None = None,
         capacity: Capacity | None = None,
         time: str | None = None,
         id: str | None = None,
@@ -93,6 +101,7 @@ class Policy:
         A cost-trained policy gives `action` and `score`.
 
         Args:
+            history: The earlier rows of the log, for a policy that was trained with `entity`.
             capacity: Such as `{"review": 100}`, `{"review": "100/day"}`, `{"review": "2%"}`, or
                 a budget that actions share: `{"call+voucher": "15000 spent/month"}`.
             time: The date column for a capacity by day, week or month, if not the policy's own.
@@ -100,7 +109,7 @@ class Policy:
             reasons: Add a `reason` for each row that does not take the first action.
             read: How to read a file that cannot say for itself.
         """
-        source = UserTable.of(data, read)
+        source = self.table(data, history, read)
         names = source.names()
         id = find_name(id, names) if id else self.id and match_name(self.id, names)
         extra = {id: source.kind_to_copy(id)} if id else {}
@@ -114,6 +123,36 @@ class Policy:
 
     def decide_one(self, row: Mapping[str, Any], reason: bool = False) -> dict[str, Any]:
         """One row's decision, with `decide`'s keys. `unseen` lists any new categories' columns."""
+        if self.history:
+            raise needs_history(self.history, "decide rows one by one with policy.live(past)")
+        return self.decided_one(row, reason)
+
+    def live(
+        self, history: Table, *, id: str | None = None, read: ReadOptions | None = None
+    ) -> Live:
+        """For deciding rows as they come, after those of the log `history`.
+
+        `id` is the column by which retries are known and outcomes recorded, if not the policy's.
+        """
+        if not self.history:
+            raise InputError("this policy was trained with no entity, so call its decide_one")
+        return Live(
+            self, replace(self.history, id=id or self.history.id), UserTable.of(history, read)
+        )
+
+    def table(self, data: Table, history: Table | None, read: ReadOptions | None) -> UserTable:
+        """The rows to decide, with their history columns if the policy learned from any."""
+        source = UserTable.of(data, read)
+        if not self.history:
+            if history is not None:
+                raise InputError("this policy was trained with no --entity, so it takes no history")
+            return source
+        if history is None:
+            raise needs_history(self.history, "give them with --history (history= in Python)")
+        return with_history(self.history, source, UserTable.of(history, read))
+
+    def decided_one(self, row: Mapping[str, Any], reason: bool) -> dict[str, Any]:
+        """`decide_one` for a row that holds any history columns."""
         scorer = self.scorer
         x, costs, unseen, priced = scorer.preparer.one(row)
         values, outputs = scorer.rule.of_one(scorer.model.logit_of_one(x, costs), costs)
@@ -182,7 +221,10 @@ class Policy:
             "fixed_costs": self.scorer.rule.fixed,
             "costs": self.scorer.costs.to_dict(),
             "encoder": self.scorer.encoder,
-            **{name: getattr(self, name) for name in (*_SAVED, "reference", "learned_rows")},
+            **{
+                name: getattr(self, name)
+                for name in (*_SAVED, "reference", "learned_rows", "history")
+            },
         }
         storage.write(folder, to_plain(content), self.scorer.model.graph, page(self._results))
         return folder
@@ -213,12 +255,16 @@ class Policy:
             zip(self._output_names, self.scorer.rule.outputs(scored.logits, expected), strict=True)
         )
         if explained:
-            why = reasons(self.scorer, scored, action, self.typical, self.explained_by)
+            why = reasons(
+                self.scorer, scored, action, self.typical, self.explained_by, self.history
+            )
             columns["reason"] = pd.array(why, dtype="str")
         return columns
 
     def _reason_of_one(self, row: Mapping[str, Any]) -> str | None:
-        [decided] = self.decided(UserTable.of(pd.DataFrame([dict(row)])))
+        made = named_columns(self.history) if self.history else {}
+        source = UserTable.of(pd.DataFrame([dict(row)]))
+        [decided] = self.decided(source, extra=dict.fromkeys(made, "number"))
         return self._columns(*decided, explained=True)["reason"][0]
 
     @cached_property
@@ -253,6 +299,7 @@ def load(folder: PathLike) -> Policy:
             scorer=Scorer(encoder, Model(graph), costs, rule),
             reference=from_plain(Reference, content["reference"]),
             learned_rows=sketch and from_plain(LearnedRows, sketch),
+            history=content["history"] and from_plain(History, content["history"]),
             **{name: content[name] for name in _SAVED},
         )
     except Exception as error:  # ONNX Runtime's errors share no narrower class.

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from csloss.policy.scoring import Scored, Scorer
+from csloss.preparation.history.columns import named_columns
+from csloss.preparation.history.plan import History
 
 CANDIDATES = 20  # Each costs one more scoring of the rows.
 _NAMED = 3
@@ -33,6 +35,7 @@ def reasons(
     action: np.ndarray,
     typical: Sequence[float],
     columns: Sequence[str],
+    history: History | None = None,
 ) -> np.ndarray:
     """`(N,)` text, None for the rows that took the first action."""
     texts = np.full(len(action), None, dtype=object)
@@ -44,9 +47,17 @@ def reasons(
     leading = np.argsort(-falls, axis=1, kind="stable")[:, :_NAMED]
     leading[np.take_along_axis(falls, leading, axis=1) < _NOTICEABLE] = -1
     values = [some.frame[name].tolist() for name in columns]
+    made = named_columns(history) if history else {}
+    past = some.frame[list(made)].to_numpy()
     sums = scorer.rule.arithmetic(some.logits, some.costs, action[rows], scorer.costs.actions)
     for at, (row, text) in enumerate(zip(rows, sums, strict=True)):
-        named = [f"{columns[j]} = {_shown(values[j][at])}" for j in leading[at].tolist() if j >= 0]
+        named = [
+            made[columns[j]].said(dict(zip(made, past[at].tolist(), strict=True)))
+            if columns[j] in made
+            else f"{columns[j]} = {_shown(values[j][at])}"
+            for j in leading[at].tolist()
+            if j >= 0
+        ]
         texts[row] = f"{text}; raised by {', '.join(named)}" if named else text
     return texts
 

@@ -42,18 +42,33 @@ def unknown_in_words(n_rows: int, target: str) -> str:
     return f"{rows} an empty `{target}`; such rows are left out"
 
 
+def spellings(target: pd.Series, classes: np.ndarray) -> dict[str, str]:
+    """How these rows spell "negative" and "positive". One that they lack is 0 or 1."""
+    sides = {"negative": NEGATIVE, "positive": POSITIVE}
+    found = {side: target[classes == label].iloc[:1] for side, label in sides.items()}
+    return {side: label_key(next(iter(found[side]), label)) for side, label in sides.items()}
+
+
+def is_positive(label: object, labels: Mapping[str, str]) -> bool:
+    """Whether it is training's `labels["positive"]`."""
+    try:
+        return bool(are_positive([label, *labels.values()], labels["positive"], "")[0])
+    except InputError:
+        raise InputError(
+            f"`{label}` is not one of training's labels, {quoted(labels.values())}; leave the "
+            "cell empty if the outcome is not known yet"
+        ) from None
+
+
 def known_outcomes(column: pd.Series, labels: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray]:
     """Which rows have a label, and for those whether it is training's `labels["positive"]`."""
     codes, found = pd.factorize(column)
     flags = []
     for code, label in enumerate(found):
         try:
-            flags.append(are_positive([label, *labels.values()], labels["positive"], "")[0])
-        except InputError:
-            raise InputError(
-                f"column `{column.name}`, row {column.index[(codes == code).argmax()]}: "
-                f"`{label}` is not one of training's labels, {quoted(labels.values())}; leave the "
-                "cell empty if the outcome is not known yet"
-            ) from None
+            flags.append(is_positive(label, labels))
+        except InputError as error:
+            row = column.index[(codes == code).argmax()]
+            raise InputError(f"column `{column.name}`, row {row}: {error}") from None
     known = codes >= 0
     return known, np.array(flags, dtype=bool)[codes[known]]

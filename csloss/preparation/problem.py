@@ -8,11 +8,15 @@ import pandas as pd
 
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
-from csloss.names import label_key, quoted
+from csloss.names import quoted
 from csloss.preparation.dates import event_date, is_date_in_digits
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import IDENTIFIER, Features
-from csloss.preparation.labels import POSITIVE, UNKNOWN, unknown_in_words
+from csloss.preparation.history.columns import named_columns
+from csloss.preparation.history.log import Log
+from csloss.preparation.history.plan import History
+from csloss.preparation.history.training_rows import joined, log_roles, with_row_id
+from csloss.preparation.labels import POSITIVE, UNKNOWN, spellings, unknown_in_words
 from csloss.preparation.roles import Roles
 from csloss.preparation.screening import Screening
 from csloss.preparation.splits import Separation, fewest_of_a_class
@@ -41,11 +45,13 @@ class Problem:
     separation: Separation
     n_rows: int
     notices: list[str]
+    history: History | None = None
 
     @classmethod
     def read(cls, source: UserTable, roles: Roles, costs: CostTable, seed: int) -> Self:
         roles = roles.spelled_as(source.names())
-        return cls.of(read_sample(source, roles, costs, seed), roles, costs)
+        sample = read_sample(source, roles, costs, seed)
+        return cls.of(with_history_columns(sample, source, roles, costs), roles, costs)
 
     @classmethod
     def of(cls, sample: TableSample, roles: Roles, costs: CostTable) -> Self:
@@ -54,7 +60,8 @@ class Problem:
         rows, notices = _settled_rows(sample, roles, timeline)
         examples, stands_for = sample.examples(rows, roles, costs), sample.stands_for[rows]
         _require_both_classes(examples, roles.target, notices)
-        screening = Screening(roles, priced=costs.columns)
+        made = named_columns(sample.history) if sample.history else {}
+        screening = Screening(roles, priced=costs.columns, from_history=made)
         examples, features, separation = screening(examples, stands_for, timeline)
         if not features.names:
             raise InputError("no column is left to learn from, after identifiers and constants")
@@ -65,7 +72,7 @@ class Problem:
             )
         if timeline and not separation.forward:
             notices.append(not_forward(timeline))
-        return cls(
+        problem = cls(
             frame=examples.x,
             numbers=sample.numbers[rows],
             examples=replace(examples, x=examples.x[features.names]),
@@ -76,6 +83,8 @@ class Problem:
             n_rows=round(stands_for.sum()),
             notices=notices,
         )
+        history = sample.history and with_row_id(sample.history, problem.frame, problem.id)
+        return replace(problem, history=history)
 
     @property
     def time(self) -> str | None:
@@ -104,13 +113,13 @@ class Problem:
         uses = dict.fromkeys(self.frame.columns, "") | self.features.uses | self.roles.set_aside()
         for name, direction in self.features.directions.items():
             uses[name] += f"; risk never {'falls' if direction > 0 else 'rises'} as it rises"
+        made = named_columns(self.history) if self.history else {}
+        uses = {name: use for name, use in uses.items() if name not in made}
         return uses | {name: f"{uses[name]}; in the costs" for name in self.costs.columns}
 
     @property
     def labels(self) -> dict[str, str]:
-        target, y = self.frame[self.roles.target], self.examples.y
-        rows = {"negative": y.argmin(), "positive": y.argmax()}
-        return {side: label_key(target.iloc[row]) for side, row in rows.items()}
+        return spellings(self.frame[self.roles.target], self.examples.y)
 
     @property
     def id(self) -> str | None:
@@ -128,6 +137,25 @@ class Problem:
         if not self.costs.columns:
             return self.examples.costs[:, 1, 0]
         return self.frame[self.amount_name].to_numpy(np.float64)
+
+
+def with_history_columns(
+    sample: TableSample,
+    source: UserTable,
+    roles: Roles,
+    costs: CostTable,
+    history: History | None = None,
+) -> TableSample:
+    """If `roles` name entities. Without an earlier fit's `history`, one is chosen for the log."""
+    if not roles.entity:
+        return sample
+    if history:
+        return joined(sample, Log.of(history, source, sample.numbers), history)
+    sample = _with_dates(sample, roles, costs)
+    if (timeline := _timeline(sample, roles)) is None:
+        raise InputError("--entity needs --time, the column that says which rows came earlier")
+    log = Log.of(log_roles(sample, roles, costs.columns, timeline.name), source, sample.numbers)
+    return joined(sample, log, log.plan(None if roles.gap is None else timeline.gap))
 
 
 def not_forward(timeline: Timeline) -> str:

@@ -8,7 +8,7 @@ from csloss.errors import InputError
 from csloss.names import find_name, match_name, name_key
 
 _ONE_COLUMN = ("target", "id", "weight", "group", "incumbent", "score", "time")
-_SEVERAL_COLUMNS = ("exclude", "include", "protected", "increasing", "decreasing")
+_SEVERAL_COLUMNS = ("entity", "exclude", "include", "protected", "increasing", "decreasing")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +27,7 @@ class Roles:
     time: str | None = None
     gap: float | str | None = None
     group: str | None = None
+    entity: Sequence[str] | None = ()
     incumbent: str | None = None
     score: str | None = None
     protected: Sequence[str] = ()
@@ -42,11 +43,13 @@ class Roles:
         for role, name in found.items():
             if role != "target" and name == found["target"]:
                 raise InputError(f"`{name}` is the target, so it cannot be --{role} too")
-        found |= {role: _listed(getattr(self, role), names) for role in _SEVERAL_COLUMNS}
+        found |= {role: listed_names(getattr(self, role), names) for role in _SEVERAL_COLUMNS}
         if clash := set(found["include"]) & {*found["exclude"], found["target"]}:
             raise InputError(
                 f"`{clash.pop()}` is the target or is excluded, so it cannot be included"
             )
+        if found["target"] in found["entity"]:
+            raise InputError(f"`{found['target']}` is the target, so it cannot be an --entity too")
         _require_no_clash(found)
         return replace(self, switched_off=self.switched_off | off, **found)
 
@@ -66,6 +69,7 @@ class Roles:
         aside |= dict.fromkeys(self.protected, "left out: protected")
         named = {getattr(self, role): role for role in reversed(_ONE_COLUMN) if role != "time"}
         roles = {name: f"the {role}" for name, role in named.items() if name is not None}
+        roles |= dict.fromkeys(self.entity or (), "an entity: its history is learned from")
         return aside | {name: role for name, role in roles.items() if name not in self.trusted}
 
 
@@ -80,8 +84,8 @@ def _require_no_clash(found: dict[str, Any]) -> None:
                 raise InputError(f"`{min(clash)}` cannot be both --{role} and --{other}")
 
 
-def _listed(given: Sequence[str] | None, names: list[str]) -> list[str]:
+def listed_names(given: Sequence[str] | None, names: list[str]) -> list[str]:
     """Names, one to an entry or with commas between them."""
     entries = map(str, [given] if isinstance(given, str) else () if given is None else given)
     split = ([entry] if match_name(entry, names) else entry.split(",") for entry in entries)
-    return [find_name(name, names) for entry in split for name in entry]
+    return list(dict.fromkeys(find_name(name, names) for entry in split for name in entry))

@@ -1,7 +1,7 @@
 """From labelled rows to the features that may be learned from, and how rows must be split."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from csloss.errors import InputError
 from csloss.preparation.dates import Calendar, event_date
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import Features, choose_features
+from csloss.preparation.history.columns import Column
 from csloss.preparation.leaks import refuse_leaks, whether_set
 from csloss.preparation.repeats import Cases, find_cases
 from csloss.preparation.roles import Roles
@@ -28,12 +29,16 @@ WAY_ON = (
 
 @dataclass(frozen=True)
 class Screening:
-    """`measures` are no identifiers, and `priced` columns are checked for leaks like features."""
+    """`measures` are no identifiers, and `priced` columns are checked for leaks like features.
+
+    `from_history` are numbers made of earlier rows alone, so they mark no case and leak nothing.
+    """
 
     roles: Roles
     measures: Collection[str] = ()
     priced: Collection[str] = ()
     way_on: str = WAY_ON
+    from_history: Mapping[str, Column] = field(default_factory=dict)
 
     def __call__(
         self, examples: Examples, stands_for: np.ndarray, timeline: Timeline | None = None
@@ -43,12 +48,17 @@ class Screening:
         candidates = frame[[name for name in frame if name not in aside]]
         cases = Cases([roles.group]) if roles.group else None
         if not roles.group and "group" not in roles.switched_off:
-            cases = find_cases(candidates, examples.y, stands_for)
+            own = candidates.drop(columns=list(self.from_history))
+            cases = find_cases(own, examples.y, stands_for)
         case = cases.codes(frame) if cases else None
         time = timeline.times(frame) if timeline else None
         examples = replace(examples, case=case, time=time)
         separation = Separation(timeline, timeline is not None, cases, roles.group is not None)
-        if timeline and not roles.time and not _can_go_forward(examples, separation):
+        if (
+            timeline
+            and not (roles.time or roles.entity)
+            and not _can_go_forward(examples, separation)
+        ):
             separation = replace(separation, forward=False)
         if roles.score:
             features = _score_alone(frame[roles.score], list(candidates))
@@ -63,17 +73,27 @@ class Screening:
         calendar = Calendar.of(frame, event, separation.forward or not timeline)
         # A time in plain numbers has no parts that come round again.
         clocks = [event] if event in frame and event not in {*calendar.parts, *trusted} else []
-        measures = {*self.measures, *self.priced, *trusted, *self.roles.directions}
+        measures = {
+            *self.measures,
+            *self.priced,
+            *self.from_history,
+            *trusted,
+            *self.roles.directions,
+        }
         features = choose_features(frame.drop(columns=clocks), calendar, measures)
         uses = features.uses | dict.fromkeys(map(str, clocks), "the time")
-        directions = {n: sign for n, sign in self.roles.directions.items() if n in features.names}
+        stated = self.roles.directions
+        made = {
+            n: stated[c.rises_with] for n, c in self.from_history.items() if c.rises_with in stated
+        }
+        directions = {n: sign for n, sign in (stated | made).items() if n in features.names}
         return replace(features, uses=uses, directions=directions)
 
     def _refuse_leaks(
         self, examples: Examples, stands_for: np.ndarray, features: Features, separation: Separation
     ) -> None:
         """On the split's own terms, or a customer's id and a burst's date would look like leaks."""
-        cleared = {*self.roles.trusted, features.calendar.event}
+        cleared = {*self.roles.trusted, *self.from_history, features.calendar.event}
         names = [n for n in dict.fromkeys([*features.names, *self.priced]) if n not in cleared]
         values = {f"`{name}`": _to_judge(examples, name, features.calendar) for name in names}
         unordered = {f"`{name}`" for name in names if kind_of(examples.x[name]) == "text"}

@@ -15,6 +15,7 @@ from csloss.errors import InputError
 from csloss.preparation import sampling
 from csloss.preparation.examples import Examples, row_weights
 from csloss.preparation.hashing import random_keys
+from csloss.preparation.history.plan import History
 from csloss.preparation.labels import POSITIVE, UNKNOWN, Labels
 from csloss.preparation.roles import Roles
 from csloss.tables import Kind, kind_of, typed_frame
@@ -40,6 +41,7 @@ class TableSample:
     numbers: np.ndarray
     seen: np.ndarray
     fixed: FixedCosts | None
+    history: History | None = None  # Once its columns are in the frame.
 
     @property
     def stands_for(self) -> np.ndarray:
@@ -69,6 +71,10 @@ class TableSample:
         return Examples(part.frame, y, costs.matrix(part.frame), weight, self.fixed)
 
 
+def _alone(work: Callable[[], Any], share: Share) -> list[Any]:
+    return [work()]
+
+
 def read_sample(
     source: UserTable,
     roles: Roles,
@@ -76,7 +82,7 @@ def read_sample(
     seed: int,
     size: sampling.SampleSize = sampling.FOR_HOLDING,
     share: Share = WHOLE,
-    from_each: FromEach = lambda work, _: [work()],
+    from_each: FromEach = _alone,
 ) -> TableSample:
     """With several processes, each reads its `share`, and all end with the same sample."""
     if roles.target in costs.columns:
@@ -89,6 +95,8 @@ def read_sample(
     columns = [name for name in source.names() if name in needed or name not in aside]
     most = min(size.most, MAX_CELLS_PER_CLASS // len(columns))
     own: list[TableSample] = []
+    if roles.entity:  # History takes the whole log, so each process reads it all.
+        share, from_each = WHOLE, _alone
 
     def read() -> np.ndarray:
         own.extend(_bounded(_batches(source, columns, roles, costs, share), most, seed))

@@ -13,8 +13,9 @@ from csloss.preparation.labels import NEGATIVE, POSITIVE, UNKNOWN
 from csloss.preparation.values import DAY, as_numbers, extent
 from csloss.tables import kind_of
 
-_GAP = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(d|days?|h|hours?|w|weeks?)?\s*", re.IGNORECASE)
-_SECONDS = {"h": 3_600, "d": DAY, "w": 7 * DAY}
+_UNIT = r"s|seconds?|min|minutes?|h|hours?|d|days?|w|weeks?|y|years?"
+_GAP = re.compile(rf"\s*(\d+(?:\.\d+)?)\s*({_UNIT})?\s*", re.IGNORECASE)
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
 
 # Ages are shares of the table's span, counted back from its end.
 _LONGEST_TAIL = 0.2
@@ -65,12 +66,12 @@ class Timeline:
         return f"{size:.3g} {unit}{'s' * (size != 1)}"
 
 
-def gap_in_units(gap: float | str, column: pd.Series) -> float:
+def gap_in_units(gap: float | str, column: pd.Series, option: str = "--gap") -> float:
     """In seconds for a column of dates, else in the column's own unit."""
     parts, is_date = _GAP.fullmatch(str(gap)), kind_of(column) == "date"
     if not parts or (parts[2] and not is_date):
         like = "30d, 12h or 2w" if is_date else f"30, in the unit of `{column.name}`"
-        raise InputError(f"--gap must be like {like}; got {gap}")
+        raise InputError(f"{option} must be like {like}; got {gap}")
     return float(parts[1]) * (_SECONDS[(parts[2] or "d")[0].lower()] if is_date else 1)
 
 

@@ -126,8 +126,16 @@ class CapacityUse:
 
 
 @result
+class HistoryGain:
+    """What the history columns `added`, and what each one is."""
+
+    added: Verdict
+    meanings: dict[str, str]
+
+
+@result
 class Evidence(Preview, Tested, Measures):
-    """A policy's estimate. The parts that are None by default need a probability."""
+    """A policy's estimate. The parts that are None by default need a probability, or entities."""
 
     method: str
     methods: dict[str, Measures]
@@ -143,6 +151,7 @@ class Evidence(Preview, Tested, Measures):
     capacity_curve: dict[str, CapacityCurve] | None = None
     calibration: Calibration | None = None
     sensitivity: list[Sensitivity] | None = None
+    history: HistoryGain | None = None
 
 
 @result

@@ -9,6 +9,8 @@ from csloss.costs.intervals import Interval
 from csloss.report.results import Check, Compared, Evidence, Monitoring, Preview, Shift
 from csloss.report.words import money, share, span
 
+_HISTORY_COLUMNS = 12
+
 
 class Table(NamedTuple):
     """The columns at the positions `text` are words; the others are figures."""
@@ -34,9 +36,10 @@ def methods(evidence: Evidence) -> Table:
 
 
 def verdicts(evidence: Evidence) -> Table:
+    added = [evidence.history.added] if evidence.history else []
     rows = [
         [found.against, money(found.gain.value), span(found.gain), found.verdict]
-        for found in evidence.verdicts.values()
+        for found in [*evidence.verdicts.values(), *added]
     ]
     return Table(["against", "gain", "95% interval", "verdict"], rows, (0, 3))
 
@@ -104,6 +107,13 @@ def columns(evidence: Preview) -> Table:
         by_use.setdefault(use, []).append(name)
     rows = [[", ".join(names), use] for use, names in by_use.items()]
     return Table(["column", "use"], rows, (0, 1))
+
+
+def history(evidence: Evidence) -> Table:
+    """The history columns among those that matter most."""
+    meanings = evidence.history.meanings if evidence.history else {}
+    rows = [[name, meanings[name]] for name in evidence.importance if name in meanings]
+    return Table(["history column", "meaning"], rows[:_HISTORY_COLUMNS], (0, 1))
 
 
 def comparison(evidence: Compared) -> Table:

@@ -28,6 +28,7 @@ def preview(evidence: Preview) -> str:
 def results(evidence: Evidence) -> str:
     return _joined(
         f"{words.headline(evidence)} {words.estimate(evidence)}",
+        words.history(evidence),
         *words.cautions(evidence),
         tables.verdicts(evidence),
         tables.methods(evidence),

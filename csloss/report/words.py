@@ -45,6 +45,16 @@ def estimate(evidence: Evidence) -> str:
     )
 
 
+def history(evidence: Evidence) -> str | None:
+    if not evidence.history:
+        return None
+    added = evidence.history.added
+    return (
+        f"History added {money(added.gain.value)} (95% interval {span(added.gain)}): without it, "
+        f"the same model lost {money(added.cost)} on these rows."
+    )
+
+
 def table_facts(evidence: Preview) -> str:
     return (
         f"{evidence.title}: {evidence.rows:,} rows, {evidence.positive_share:.2%} "

@@ -24,6 +24,7 @@ _FIXED_BY_FITTING = (
     "time",
     "gap",
     "group",
+    "entity",
     "val_size",
     "test_size",
     "seed",
@@ -49,10 +50,12 @@ class DataSettings:
     time: str | None = None
     gap: float | str | None = None
     group: str | None = None
+    entity: list[str] | None = None
     val_size: float | None = None
     test_size: float | None = None
     test_path: str | None = None
     predict_path: str | None = None
+    history_path: str | None = None
     batch_size: int | None = None
     seed: int | None = None
     sheet: str | None = None
@@ -128,6 +131,7 @@ class DataSettings:
             time=self.time,
             gap=self.gap,
             group=self.group,
+            entity=self.entity,
         )
 
     def _given(self) -> dict[str, Any]:
@@ -137,7 +141,7 @@ class DataSettings:
 def _plain(name: str, value: Any) -> Any:
     if value is None:
         return None
-    if name in ("exclude", "include"):
+    if name in ("exclude", "include", "entity"):
         return [str(column) for column in ([value] if isinstance(value, str) else value)] or None
     if isinstance(value, os.PathLike):
         return os.fspath(value)

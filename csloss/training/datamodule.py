@@ -14,9 +14,10 @@ from lightning.pytorch import LightningDataModule
 from csloss.costs.table import Cost, CostTable
 from csloss.errors import InputError, InputWarning
 from csloss.preparation.examples import Examples
+from csloss.preparation.history.new_rows import with_own_history
 from csloss.preparation.labels import UNKNOWN
 from csloss.preparation.new_rows import Preparer
-from csloss.preparation.problem import Problem
+from csloss.preparation.problem import Problem, with_history_columns
 from csloss.preparation.sampling import FOR_VALIDATING
 from csloss.preparation.table_sample import TableSample, read_sample
 from csloss.tables.user_table import UserTable
@@ -25,7 +26,12 @@ from csloss.training.batch_needs import BatchNeeds
 from csloss.training.batches import DrawnBatches, OneBatch
 from csloss.training.checkpoints import NO_CODE
 from csloss.training.data_settings import DataSettings
-from csloss.training.default_table import SIMULATED_TARGET, assumed_costs, own_table
+from csloss.training.default_table import (
+    SIMULATED_TARGET,
+    after_own_table,
+    assumed_costs,
+    own_table,
+)
 from csloss.training.fingerprint import fingerprint
 from csloss.training.fitted_data import FittedData
 from csloss.training.inputs import Inputs
@@ -54,10 +60,12 @@ class CostDataModule(LightningDataModule):
         time: The latest rows by this column are held out. By default the event date; or "none".
         gap: How late labels arrive, such as "30d".
         group: Its rows stay on one side. By default rows that repeat each other; or "none".
+        entity: Columns such as the card, whose earlier rows are learned from.
         val_size: The share of rows to validate on. By default 0.15.
         test_size: The share of rows to test on. By default 0.2, or 0 with a test_path.
         test_path: A table to test on, all of it.
         predict_path: The table to decide.
+        history_path: The rows before those two tables', with `entity`. By default `path`.
         batch_size: By default the recipe's.
         seed: Settles the split and the batches. By default 0.
         sheet: The Excel sheet to read.
@@ -84,10 +92,12 @@ class CostDataModule(LightningDataModule):
         time: str | None = None,
         gap: float | str | None = None,
         group: str | None = None,
+        entity: str | Sequence[str] | None = None,
         val_size: float | None = None,
         test_size: float | None = None,
         test_path: str | Path | None = None,
         predict_path: str | Path | None = None,
+        history_path: str | Path | None = None,
         batch_size: int | None = None,
         seed: int | None = None,
         sheet: str | None = None,
@@ -111,10 +121,12 @@ class CostDataModule(LightningDataModule):
             time=time,
             gap=gap,
             group=group,
+            entity=entity,
             val_size=val_size,
             test_size=test_size,
             test_path=test_path,
             predict_path=predict_path,
+            history_path=history_path,
             batch_size=batch_size,
             seed=seed,
             sheet=sheet,
@@ -154,7 +166,7 @@ class CostDataModule(LightningDataModule):
 
     def encode(self, X: Any) -> Any:
         """New rows as the model takes them: `(N, in_features)`, and any category codes."""
-        source = UserTable(arrays.as_frame(X), self.settings.options, totals=False)
+        source = self._new_rows(arrays.as_frame(X))
         return as_tensors(self._inputs()(Preparer(self._fitted().encoder).whole(source)))
 
     def setup(self, stage: str) -> None:
@@ -183,7 +195,7 @@ class CostDataModule(LightningDataModule):
     def test_dataloader(self) -> Stream:
         if self.settings.test_path is None:
             return self._held_out("test")
-        source = UserTable(self.settings.test_path, self.settings.options)
+        source = self._new_rows(self.settings.test_path, totals=True)
         stream = self._stream(LabelledStream, source)
         if fingerprint(source) == self._fitted().fingerprint:
             message = "test_path is the table that the model learned from, so the scores flatter it"
@@ -194,7 +206,7 @@ class CostDataModule(LightningDataModule):
         data = self.settings.predict_path or self._frame
         if data is None:
             raise InputError("name the table to decide with predict_path (--data.predict_path)")
-        return self._stream(UnlabelledStream, UserTable(data, self.settings.options, totals=False))
+        return self._stream(UnlabelledStream, self._new_rows(data))
 
     def state_dict(self) -> dict[str, Any]:
         if self.preparation is None:
@@ -253,10 +265,10 @@ class CostDataModule(LightningDataModule):
         if self._last_sample is None or self._last_sample[0] != asked:
             names, seed = source.names(), settings.seed or 0
             roles, table = settings.roles.spelled_as(names), CostTable.stated(names, costs)
-            self._last_sample = (
-                asked,
-                read_sample(source, roles, table, seed, size, needs.share, from_each),
-            )
+            sample = read_sample(source, roles, table, seed, size, needs.share, from_each)
+            history = self.preparation.history if self.preparation else None
+            sample = with_history_columns(sample, source, roles, table, history)
+            self._last_sample = asked, sample
         return self._last_sample[1]
 
     def _side(self, side: str) -> Examples:
@@ -280,7 +292,13 @@ class CostDataModule(LightningDataModule):
         if not getattr(fitted.holdout, f"{side}_size"):
             raise InputError(f"the fit had {side}_size=0, so it held out no such rows")
         pick = partial(fitted.holdout.rows, side)
-        return self._stream(LabelledStream, self._unchanged_table(), pick, fitted.holdout_kinds)
+        source = self._unchanged_table()
+        source = with_own_history(fitted.history, source) if fitted.history else source
+        return self._stream(LabelledStream, source, pick, fitted.holdout_kinds)
+
+    def _new_rows(self, data: pd.DataFrame | str, totals: bool = False) -> UserTable:
+        source = UserTable(data, self.settings.options, totals)
+        return after_own_table(source, self._fitted().history, self.settings, self._frame)
 
     def _stream(self, kind: type[Stream], source: UserTable, *more: Any) -> Stream:
         costs, share = (

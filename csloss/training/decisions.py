@@ -34,7 +34,12 @@ class DecisionWriter(Callback):
         data = getattr(trainer, "datamodule", None)
         if not isinstance(data, CostDataModule):
             raise InputError("DecisionWriter needs a CostDataModule, which tells rows apart")
-        paths = (data.settings.path, data.settings.test_path, data.settings.predict_path)
+        paths = (
+            data.settings.path,
+            data.settings.test_path,
+            data.settings.predict_path,
+            data.settings.history_path,
+        )
         inputs = [Path(path).expanduser() for path in (*paths, trainer.ckpt_path) if path]
         writes = trainer.is_global_zero
         from_each(lambda: check_output(self.path, *inputs) if writes else None, share_of(trainer))

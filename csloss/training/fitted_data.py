@@ -11,6 +11,8 @@ from csloss.errors import InputWarning
 from csloss.plain import from_plain, to_plain
 from csloss.preparation.encoding import Encoder
 from csloss.preparation.format_1 import migrated_encoder
+from csloss.preparation.history.plan import History
+from csloss.preparation.history.training_rows import NO_LABELS
 from csloss.preparation.problem import Problem, not_forward
 from csloss.preparation.scaling import Scaler
 from csloss.preparation.splits import Holdout
@@ -30,6 +32,7 @@ class FittedData:
     encoder: Encoder
     scalers: dict[str, Scaler]
     levels: dict[str, list[str]] | None
+    history: History | None = None
 
     @classmethod
     def fit(
@@ -49,13 +52,15 @@ class FittedData:
         scalers = {name: Scaler.fit(x, robust=r.robust_scaling) for name, r in RECIPES.items()}
         kinds = {name: kind_of(frame[name]) for name in holdout.columns}
         levels = levels_to_code(train.x) if with_codes else None
-        return cls(fingerprint, costs, holdout, kinds, encoder, scalers, levels)
+        return cls(fingerprint, costs, holdout, kinds, encoder, scalers, levels, problem.history)
 
     def announce(self, problem: Problem) -> None:
         """Tell which rows are left out, and how the others are held out."""
         separation, notices = self.holdout.separation, problem.notices
         if separation.timeline and problem.separation.forward and not separation.forward:
             notices = [*notices, not_forward(separation.timeline)]
+        if self.history and self.history.gap is None:
+            notices = [*notices, NO_LABELS]
         for notice in notices:
             warnings.warn(notice, InputWarning, stacklevel=3)
         for sentence in replace(problem, separation=separation).separation_in_words():
@@ -80,4 +85,5 @@ class FittedData:
             from_plain(Encoder, saved["encoder"]),
             {name: Scaler.from_dict(scaler) for name, scaler in saved["scalers"].items()},
             saved.get("levels"),
+            from_plain(History, saved["history"]) if "history" in saved else None,
         )

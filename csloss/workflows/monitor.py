@@ -17,21 +17,24 @@ from csloss.preparation.examples import row_weights
 from csloss.preparation.labels import known_outcomes
 from csloss.report.results import Monitoring
 from csloss.tables import ReadOptions
-from csloss.tables.user_table import UserTable
 
 _DRIFT_CHANCE = 0.01
 
 
 def monitor(
-    policy: Policy | PathLike, data: Table, *, read: ReadOptions | None = None
+    policy: Policy | PathLike,
+    data: Table,
+    *,
+    history: Table | None = None,
+    read: ReadOptions | None = None,
 ) -> dict[str, Any]:
     """Check a period's rows against training. `alarms` lists what changed, in words.
 
     Where the table has the target column, its filled cells are the labels that have arrived.
-    Money is judged only on rows that the policy did not learn from.
+    Money is judged only on rows that the policy did not learn from. `history` is `decide`'s.
     """
     policy = policy if isinstance(policy, Policy) else load(policy)
-    source, reference, scorer = UserTable.of(data, read), policy.reference, policy.scorer
+    source, reference, scorer = policy.table(data, history, read), policy.reference, policy.scorer
     score, fresh = Watch(reference.score, scorer.encoder), FreshRows([policy], Outcomes)
     watched = {name: before for name, before in reference.columns.items() if name in scorer.kinds}
     watches = {name: Watch(before, scorer.encoder) for name, before in watched.items()}
@@ -64,7 +67,9 @@ def monitor(
         score=score.shift(reference, effective_rows, level),
         mean_score=mean_score_check(score_sum / score.total, effective_rows, reference),
         columns={name: shifts[name] for name in sorted(shown, key=lambda name: -shifts[name].psi)},
-        not_watched=[name for name in policy.columns if name not in binned],
+        not_watched=[
+            name for name in policy.columns if name in scorer.kinds and name not in binned
+        ],
         positives=tally.positives_check(reference) if tally.weight else None,
         cost=tally.cost_check(scorer.rule.has_probability) if tally.weight else None,
     )

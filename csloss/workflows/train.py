@@ -10,6 +10,7 @@ from csloss.errors import InputError
 from csloss.evaluation.cross_validation import cross_validate
 from csloss.evaluation.estimate import estimate
 from csloss.evaluation.fit_policy import fit_policy, with_cutoffs
+from csloss.evaluation.history_gain import history_gain
 from csloss.evaluation.ledger import Ledger
 from csloss.evaluation.methods import around_a_score, to_train
 from csloss.evaluation.preview import Watcher, preview
@@ -44,6 +45,7 @@ def train(
     time: str | None = None,
     gap: float | str | None = None,
     group: str | None = None,
+    entity: Sequence[str] = (),
     incumbent: str | None = None,
     score: str | None = None,
     increasing: Sequence[str] = (),
@@ -83,6 +85,8 @@ def train(
         gap: How late labels arrive, such as "30d". The table's last `gap` is left out.
         group: A column such as the customer, whose rows stay on one side of each split.
             By default rows that repeat each other are found; "none" turns that off.
+        entity: Columns such as the card and the merchant. Each row gets columns from their earlier
+            rows, and with `gap` from the outcomes that had arrived. Deciding then takes `history`.
         incumbent: A column with the present rule's decisions or score, to compare with.
         score: A column of your own model's scores, to calibrate in place of training a model.
             They must be of rows that it did not learn from.
@@ -121,6 +125,7 @@ def train(
         time=time,
         gap=gap,
         group=group,
+        entity=entity,
         incumbent=incumbent,
         score=score,
         increasing=increasing,
@@ -138,11 +143,12 @@ def train(
     validation = Validation.plan(Problem.read(source, roles, table, seed), folds, seed)
     ledger = Ledger.of(validation, validation.limits_when_tested(limits), base)
     shown = preview(validation, title or source.title)
-    watcher.started(shown, len(validation.folds) + 1)
+    watcher.started(shown, len(validation.folds) * (2 if validation.problem.history else 1) + 1)
     held = cross_validate(validation, methods, settings, watcher.advanced)
     fitted = fit_policy(validation.problem, ledger, method, settings, held)
     if limits:
         fitted = with_cutoffs(fitted, validation, ledger, limits)
     evidence = estimate(shown, validation, ledger, held, fitted)
+    gain = history_gain(validation, ledger, held, settings, watcher.advanced)
     watcher.advanced()
-    return replace(fitted.policy, evidence=to_plain(evidence))
+    return replace(fitted.policy, evidence=to_plain(replace(evidence, history=gain)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,6 @@ from csloss.preparation.examples import row_weights
 from csloss.preparation.labels import known_outcomes
 from csloss.report.results import WhatIf
 from csloss.tables import ReadOptions
-from csloss.tables.user_table import UserTable
 
 
 class NoFreshRows(InputError):
@@ -32,6 +32,7 @@ def what_if(
     after: Policy,
     data: Table,
     *,
+    history: Table | None = None,
     capacity: Capacity | None = None,
     time: str | None = None,
     read: ReadOptions | None = None,
@@ -39,10 +40,17 @@ def what_if(
     """Pair two policies' decisions on labelled rows, pricing both by the costs of `after`.
 
     `after` is usually `before.with_costs(...)`. Rows that either learned from are left out.
+    `history` is `decide`'s.
     """
-    source = UserTable.of(data, read)
+    # One of the two may have been trained without entities.
+    pasts = [
+        None if other.history and not one.history else history
+        for one, other in permutations([before, after])
+    ]
+    source = after.table(data, pasts[1], read)
+    old_source = source if before.history == after.history else before.table(data, pasts[0], read)
     find_name(after.target, source.names())
-    old = _Rebatched(before.decided(source, capacity, time))
+    old = _Rebatched(before.decided(old_source, capacity, time))
     as_new_actions, fresh = _as_actions_of(after, before), FreshRows([before, after], _Gains)
     for scored, _, action in after.decided(source, capacity, time, after.outcome_columns(source)):
         known, y = known_outcomes(scored.frame[after.target], after.labels)

@@ -43,16 +43,20 @@ def growth():
             for part in range(written, written := n_rows // _PART_ROWS):
                 cards = csloss.simulate_cards(_PART_ROWS, seed=part)
                 cards.to_parquet(folder / "table" / f"{part:03d}.parquet")
-            measured.append([_run(folder, args) for args in _COMMANDS.values()])
+            measured.append([measured_run(folder, args) for args in _COMMANDS.values()])
+    return growth_table(_COMMANDS, measured)
+
+
+def growth_table(commands, measured):
     rows = [
         [f"`{name}`", *_shown(*small), *_shown(*large), f"{large[0] / small[0]:.1f}x"]
-        for name, small, large in zip(_COMMANDS, *measured, strict=True)
+        for name, small, large in zip(commands, *measured, strict=True)
     ]
     sizes = [label for size in SIZES for label in (f"{size // 10**6} million rows", "peak")]
     return markdown(["command", *sizes, "time grows"], rows)
 
 
-def _run(folder, args):
+def measured_run(folder, args):
     command = [sys.executable, "-c", _MEASURED, sys.executable, "-m", "csloss", *args]
     start = time.perf_counter()
     ran = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True)
