@@ -122,6 +122,9 @@ class FileOptions:
     date_order: Annotated[str | None, _text("Reading", "ORDER", "dmy or mdy, for 03/04/2026.")] = (
         None
     )
+    missing: Annotated[
+        list[str] | None, _text("Reading", "MARK", "Stands for a missing number or date. Repeat.")
+    ] = None
 
     @property
     def read(self) -> Any:

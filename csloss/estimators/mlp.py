@@ -20,7 +20,8 @@ from csloss.preparation.new_rows import Preparer
 from csloss.preparation.roles import Roles
 from csloss.preparation.screening import Screening
 from csloss.preparation.splits import fitting_samples
-from csloss.tables import ReadOptions, typed_frame
+from csloss.preparation.zones import parted, with_zones
+from csloss.tables import ReadOptions, as_pandas, typed_frame
 from csloss.tables.user_table import UserTable
 from csloss.training.fitting import fit_network
 from csloss.training.recipes import recipe_named
@@ -98,7 +99,9 @@ class CostSensitiveMLPClassifier(CostClassifier):
         # A probability is always the second class's, whichever `pos_label` later calls positive.
         reversed_classes = not self.cost_trained and costs.order[1] == 0
         positive = (y == 1) ^ reversed_classes
-        frame, once = typed_frame(_frame(X), totals=False), np.ones(len(y))
+        frame, once = _frame(X), np.ones(len(y))
+        columns = with_zones(str(name).strip() for name in frame.columns)
+        frame, zones = parted(typed_frame(frame, columns=columns, totals=False))
         weights = once if sample_weight is None else sample_weight
         if len(np.unique(y[weights > 0])) < 2:
             raise InputError("sample_weight leaves only one class; fitting needs two")
@@ -108,7 +111,7 @@ class CostSensitiveMLPClassifier(CostClassifier):
         examples = replace(examples, x=frame[features.names or list(frame)])
         rng, thins = np.random.default_rng(seed), recipe_named(self.recipe).thins
         train, validation = fitting_samples(examples, np.flatnonzero(weights), rng, thins)
-        self.encoder_ = Encoder.fit(train.x, train.y, features.calendar)
+        self.encoder_ = Encoder.fit(train.x, train.y, features.with_zones(frame, zones).calendar)
         self.network_ = fit_network(
             train.mapped(self.encoder_),
             validation and validation.mapped(self.encoder_),
@@ -135,4 +138,5 @@ class CostSensitiveMLPClassifier(CostClassifier):
 
 
 def _frame(X: Any) -> pd.DataFrame:
+    X = as_pandas(X)
     return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)

@@ -17,6 +17,7 @@ from csloss.models.fitted import Models
 from csloss.policy.learned_rows import LearnedRows
 from csloss.policy.model import Model
 from csloss.policy.policy import Policy
+from csloss.policy.probe import Probe
 from csloss.policy.reasons import CANDIDATES, raises
 from csloss.policy.scoring import Scored, Scorer
 from csloss.preparation.examples import Examples
@@ -71,7 +72,8 @@ def fit_policy(
     )
     scored = scorer.scored(sample.x, sample.costs)
     typical = scorer.encoder.typical(scored.x[~sample.y])
-    importance = _importance(scorer, scorer.scored(balanced.x, balanced.costs), typical)
+    encoded = scorer.scored(balanced.x, balanced.costs)
+    importance = _importance(scorer, encoded, typical)
     policy = Policy(
         scorer=scorer,
         target=problem.roles.target,
@@ -88,6 +90,7 @@ def fit_policy(
         learned_rows=LearnedRows.of(problem, own_columns(problem.history, scorer.kinds)),
         history=problem.history,
         evidence={},
+        probe=Probe.of(scorer.model, encoded.x, settings.seed),
     )
     names = [family.name for family in method.families]
     return FittedPolicy(policy, dict(zip(names, blend.weights, strict=True)), importance)

@@ -13,7 +13,7 @@ from csloss.preparation.examples import Examples
 from csloss.preparation.periods import periods_covered
 from csloss.preparation.problem import Problem
 from csloss.preparation.splits import FEWEST_TO_LEARN_FROM, Fold, fitting_samples
-from csloss.preparation.values import day_numbers
+from csloss.preparation.zones import days_as_written
 from csloss.tables import kind_of
 
 _STRETCHES = 30
@@ -82,7 +82,8 @@ class Validation:
             if limit.period:
                 if not time or kind_of(frame[time]) != "date":
                     raise InputError(NEEDS_DATES)
-                room = limit.size * periods_covered(day_numbers(frame[time]), rows, limit.period)
+                days = days_as_written(frame[time], self.problem.zones)
+                room = limit.size * periods_covered(days, rows, limit.period)
             scaled.append(Limit(limit.pool, room))
         return scaled
 

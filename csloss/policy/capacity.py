@@ -8,7 +8,7 @@ from csloss.costs.capacity import Cutoffs, Limit, apply_cutoffs
 from csloss.costs.shortlist import Shortlist
 from csloss.policy.scoring import Scored, Scorer
 from csloss.preparation.periods import period_starts
-from csloss.preparation.values import day_numbers
+from csloss.preparation.zones import days_as_written
 
 
 def within_capacity(
@@ -24,7 +24,7 @@ def within_capacity(
 
     def windows(limit: Limit, scored: Scored) -> np.ndarray:
         if limit.period:
-            return period_starts(day_numbers(scored.frame[time]), limit.period)
+            return period_starts(days_as_written(scored.frame[time], scored.frame), limit.period)
         return np.zeros(len(scored.x), np.int64)
 
     def passes(

@@ -2,11 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from csloss.costs.table import CLASSES, CostTable
+from csloss.policy.model import runtime_version
 from csloss.policy.reasons import CANDIDATES
 from csloss.policy.reference import around
 from csloss.policy.rules import AboveZero, LeastExpectedCost
 from csloss.preparation.format_1 import migrated_encoder
+
+_UNUSED_LEAVES = 2
 
 
 def migrated(content: dict[str, Any]) -> dict[str, Any]:
@@ -33,6 +38,7 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
         "table_columns": list(evidence["columns"]),
         "learned_rows": None,
         "history": None,
+        "probe": None,
         "reference": reference
         | {
             "score": _distribution(reference["score"]),
@@ -41,6 +47,24 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
         },
         "evidence": evidence,
     }
+
+
+def graph_for_this_runtime(graph: bytes) -> bytes:
+    """Format 1's trees lack the unused leaves that ONNX Runtime needs before 1.24."""
+    if runtime_version() >= (1, 24):
+        return graph
+    import onnx
+
+    model = onnx.load_from_string(graph)
+    for trees in (node for node in model.graph.node if node.op_type == "TreeEnsemble"):
+        fields = {field.name: field for field in trees.attribute}
+        for side in ("true", "false"):
+            ids, is_leaf = fields[f"nodes_{side}nodeids"].ints, fields[f"nodes_{side}leafs"].ints
+            ids[:] = [id + _UNUSED_LEAVES * leaf for id, leaf in zip(ids, is_leaf, strict=True)]
+        fields["leaf_targetids"].ints.extend([0] * _UNUSED_LEAVES)
+        weights = np.pad(onnx.numpy_helper.to_array(fields["leaf_weights"].t), (_UNUSED_LEAVES, 0))
+        fields["leaf_weights"].t.CopyFrom(onnx.numpy_helper.from_array(weights))
+    return model.SerializeToString()
 
 
 def _distribution(entry: dict[str, Any], constant: float | None = None) -> dict[str, Any]:

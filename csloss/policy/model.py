@@ -9,15 +9,31 @@ import numpy as np
 import onnxruntime
 
 from csloss.costs.decision import settled
+from csloss.errors import InputError
 
 _CHUNK_ROWS = 2_048  # Few enough for every layer to stay in cache.
 _MOST_THREADS = 8
+_OLDEST_RUNTIME = (1, 23)
+
+
+def require_runtime() -> None:
+    if runtime_version() < _OLDEST_RUNTIME:
+        raise wrong_runtime("is too old: csloss needs {}.{}".format(*_OLDEST_RUNTIME))
+
+
+def runtime_version() -> tuple[int, ...]:
+    return tuple(map(int, onnxruntime.__version__.split(".")[:2]))
+
+
+def wrong_runtime(fault: str) -> InputError:
+    return InputError(f"ONNX Runtime {onnxruntime.__version__} {fault}; upgrade onnxruntime")
 
 
 class Model:
     """From encoded rows, and for a cost-trained network their costs, to logits."""
 
     def __init__(self, graph: bytes) -> None:
+        require_runtime()
         options = onnxruntime.SessionOptions()
         # One row must not wait for a thread pool; a batch is spread over the cores in chunks.
         options.intra_op_num_threads = 1

@@ -22,11 +22,12 @@ from csloss.errors import InputError
 from csloss.files import PathLike, numbered_folder
 from csloss.names import find_name, match_name
 from csloss.plain import from_plain, to_plain
-from csloss.policy import storage
+from csloss.policy import format_1, storage
 from csloss.policy.capacity import within_capacity
 from csloss.policy.learned_rows import LearnedRows
 from csloss.policy.live import Live
-from csloss.policy.model import Model
+from csloss.policy.model import Model, require_runtime
+from csloss.policy.probe import Probe
 from csloss.policy.reasons import reasons
 from csloss.policy.reference import Reference
 from csloss.policy.rules import saved_rule
@@ -38,7 +39,7 @@ from csloss.preparation.history.coverage import needs_history
 from csloss.preparation.history.new_rows import with_history
 from csloss.preparation.history.plan import History
 from csloss.report.results import Evidence
-from csloss.tables import Kind, ReadOptions
+from csloss.tables import Kind, ReadOptions, copy_of, zone_of
 from csloss.tables.user_table import UserTable
 
 Table: TypeAlias = pd.DataFrame | PathLike
@@ -69,6 +70,7 @@ class Policy:
     learned_rows: LearnedRows | None
     evidence: dict[str, Any]
     history: History | None = None  # How far back it looks, if it learned from entities.
+    probe: Probe | None = None
 
     @property
     def actions(self) -> list[str]:
@@ -112,12 +114,12 @@ class Policy:
         source = self.table(data, history, read)
         names = source.names()
         id = find_name(id, names) if id else self.id and match_name(self.id, names)
-        extra = {id: source.kind_to_copy(id)} if id else {}
+        extra: dict[str, Kind] = {copy_of(id): "text"} if id else {}
         unfamiliar = UnfamiliarRows(self.scorer.encoder, self.reference.columns)
         for scored, expected, action in self.decided(source, capacity, time, extra):
             unfamiliar.add(scored.frame, scored.x)
             columns = self._columns(scored, expected, action, reasons)
-            copied = {f"{id}_" if id in columns else id: scored.frame[id].array} if id else {}
+            copied = {f"{id}_" if id in columns else id: scored.frame[key].array for key in extra}
             yield pd.DataFrame(copied | columns, index=scored.frame.index, copy=False)
         unfamiliar.warn()
 
@@ -182,7 +184,7 @@ class Policy:
             time = time and (match_name(time, self.columns) or find_name(time, source.names()))
             if not time or self.scorer.kinds.get(time, "date") != "date":
                 raise InputError(NEEDS_DATES)
-            extra = {**extra, time: "date"}
+            extra = {**extra, time: "date", zone_of(time): "number"}
         read: Any = partial(self.scorer.batches, source, extra)
         if limits and isinstance(source.data, pd.DataFrame):
             read = list(read()).__iter__  # In memory already, so scored only once.
@@ -223,10 +225,12 @@ class Policy:
             "encoder": self.scorer.encoder,
             **{
                 name: getattr(self, name)
-                for name in (*_SAVED, "reference", "learned_rows", "history")
+                for name in (*_SAVED, "reference", "learned_rows", "history", "probe")
             },
         }
-        storage.write(folder, to_plain(content), self.scorer.model.graph, page(self._results))
+        storage.write(
+            folder, to_plain(content), self.scorer.model.graph, page(self._results), overwrite
+        )
         return folder
 
     def __repr__(self) -> str:
@@ -291,16 +295,22 @@ class Policy:
 
 def load(folder: PathLike) -> Policy:
     """Open a saved policy. It runs no code from the folder, and imports no training library."""
+    require_runtime()
     content, graph = storage.read(folder)
     try:
         encoder, costs = from_plain(Encoder, content["encoder"]), CostTable(**content["costs"])
         rule, sketch = saved_rule(content["rule"], content["fixed_costs"]), content["learned_rows"]
-        return Policy(
+        graph = graph if content["probe"] else format_1.graph_for_this_runtime(graph)
+        policy = Policy(
             scorer=Scorer(encoder, Model(graph), costs, rule),
             reference=from_plain(Reference, content["reference"]),
             learned_rows=sketch and from_plain(LearnedRows, sketch),
             history=content["history"] and from_plain(History, content["history"]),
+            probe=content["probe"] and from_plain(Probe, content["probe"]),
             **{name: content[name] for name in _SAVED},
         )
     except Exception as error:  # ONNX Runtime's errors share no narrower class.
         raise storage.damaged(folder, str(error).partition("\n")[0]) from error
+    if policy.probe:
+        policy.probe.check(policy.scorer.model)
+    return policy

@@ -38,7 +38,7 @@ def check_folder(folder: PathLike, overwrite: bool, *inputs: PathLike | None) ->
 
 
 def write(
-    folder: PathLike, content: dict[str, Any], graph: bytes, page: str, overwrite: bool = True
+    folder: PathLike, content: dict[str, Any], graph: bytes, page: str, overwrite: bool
 ) -> None:
     folder = Path(folder)
     content = content | {"model_sha256": _checksum(graph)}

@@ -24,10 +24,14 @@ _CONVINCING_DAYS = 32  # More than a run of serial numbers can pass for.
 
 @dataclass(frozen=True)
 class Calendar:
-    """The `parts` that each date column gives. "age" is its days before the `event` date."""
+    """The `parts` that each date column gives. "age" is its days before the `event` date.
+
+    `zoned` says whether a column's times had zones. One that it lacks takes either sort.
+    """
 
     parts: dict[str, list[str]] = field(default_factory=dict)
     event: str | None = None
+    zoned: dict[str, bool] = field(default_factory=dict)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, event: str | None, forward: bool = True) -> "Calendar":

@@ -3,7 +3,7 @@
 import warnings
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -52,7 +52,7 @@ class Encoder:
         ranked = {name: _ranked_levels(frame[name], y) for name in kinds if kinds[name] == "text"}
         return cls(
             [name for name, kind in kinds.items() if kind == "number"],
-            Calendar({n: calendar.parts[n] for n in kinds if kinds[n] == "date"}, calendar.event),
+            replace(calendar, parts={n: calendar.parts[n] for n in kinds if kinds[n] == "date"}),
             {name: levels[:MAX_LEVELS] for name, levels in ranked.items()},
             {name: _remembered(levels[MAX_LEVELS:]) for name, levels in ranked.items()},
         )

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,17 @@ import pandas as pd
 from csloss.preparation.dates import Calendar
 from csloss.preparation.encoding import MAX_LEVELS
 from csloss.preparation.values import as_numbers
+from csloss.preparation.zones import sorts
 from csloss.tables import kind_of
 
 _ID_WORD = re.compile(
     r"(?i:^(id|uuid|guid)([\W_]|$)|(^|[\W_])(id|uuid|guid|key)$|^index$|^unnamed)|[a-z](Id|ID)$"
 )
+_CODE_WORD = re.compile(
+    r"(?i)(number|code|account|customer|client|card|order|invoice|phone|reference)$"
+    r"|(^|[\W_])(no|nr|num|ref|acct|ssn)\.?$"
+)
+_LARGER_THAN_PRICES = 10**11
 IDENTIFIER = "left out: looks like an identifier (see --include)"
 _FEW_ROWS = 50  # Among fewer, even measurements are often all distinct.
 _HEAD = 2_000
@@ -31,6 +38,10 @@ class Features:
     uses: dict[str, str]
     calendar: Calendar
     directions: dict[str, int] = field(default_factory=dict)
+
+    def with_zones(self, frame: pd.DataFrame, zones: pd.DataFrame) -> Self:
+        zoned = sorts(frame, zones, self.names)
+        return replace(self, calendar=replace(self.calendar, zoned=zoned))
 
 
 def choose_features(
@@ -70,7 +81,9 @@ def _is_identifier(name: str, kind: str, values: np.ndarray) -> bool:
     low, high, steps = float(known.min()), float(known.max()), np.diff(known.astype(np.float64))
     counts_rows = high - low < 10 * len(known) or (steps > 0).all() or (steps < 0).all()
     fixed_length = low >= 10_000_000 and len(str(int(low))) == len(str(int(high)))
-    return bool(counts_rows or fixed_length)
+    # A price may have nine digits in every row too.
+    is_code = fixed_length and (low >= _LARGER_THAN_PRICES or _CODE_WORD.search(name))
+    return bool(counts_rows or is_code)
 
 
 def _date_parts_in_words(calendar: Calendar, name: str) -> str:

@@ -12,8 +12,9 @@ import pandas as pd
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.names import find_name
+from csloss.preparation import zones
 from csloss.preparation.encoding import FLOAT32_MAX, Encoder, warn_of_unseen
-from csloss.tables import Kind, typed_value
+from csloss.tables import Kind, has_zone, typed_value, zone_of
 from csloss.tables.source import WHOLE, Share
 from csloss.tables.user_table import UserTable
 
@@ -47,7 +48,9 @@ class Preparer:
     ) -> Iterator[pd.DataFrame]:
         """Typed as in training, with the `extra` columns too."""
         kinds = {**extra, **self.kinds}
-        return source.batches(list(kinds), kinds, share)
+        zoned = self.encoder.calendar.zoned
+        batches = source.batches([*kinds, *map(zone_of, zoned)], kinds, share)
+        return (zones.checked(frame, zoned) for frame in batches)
 
     def encoded(self, source: UserTable) -> np.ndarray:
         """`(N, width)`."""
@@ -68,6 +71,9 @@ class Preparer:
             return self.one({name: row[find_name(name, row.keys())] for name in self.kinds})
         except (TypeError, IndexError):
             raise InputError(f"a row must be a dict by column; got {type(row).__name__}") from None
+        for name, had_zones in self.encoder.calendar.zoned.items():
+            if has_zone(row[name]) != had_zones and others[name] is not pd.NaT:
+                raise zones.other_sort(name, had_zones)
         features = numbers[: len(self.encoder.numbers)]
         if not _plain_numbers(numbers):
             numbers = list(map(_number, numbers, self._numbers))

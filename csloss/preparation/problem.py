@@ -38,6 +38,7 @@ class Problem:
 
     frame: pd.DataFrame
     numbers: np.ndarray
+    zones: pd.DataFrame
     examples: Examples
     costs: CostTable
     roles: Roles
@@ -75,10 +76,11 @@ class Problem:
         problem = cls(
             frame=examples.x,
             numbers=sample.numbers[rows],
+            zones=sample.zones.take(rows),
             examples=replace(examples, x=examples.x[features.names]),
             costs=costs,
             roles=roles,
-            features=features,
+            features=features.with_zones(sample.frame, sample.zones),
             separation=separation,
             n_rows=round(stands_for.sum()),
             notices=notices,

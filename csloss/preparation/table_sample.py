@@ -18,6 +18,7 @@ from csloss.preparation.hashing import random_keys
 from csloss.preparation.history.plan import History
 from csloss.preparation.labels import POSITIVE, UNKNOWN, Labels
 from csloss.preparation.roles import Roles
+from csloss.preparation.zones import parted, with_zones
 from csloss.tables import Kind, kind_of, typed_frame
 from csloss.tables.source import WHOLE, Share
 from csloss.tables.user_table import UserTable
@@ -34,6 +35,7 @@ class TableSample:
     """Rows in the table's order. `seen` counts the whole table's rows of each class.
 
     `numbers` counts a table's rows from 1; in a process's share of one, it is the frame's index.
+    `zones` holds the zones of the frame's dates, row for row.
     """
 
     frame: pd.DataFrame
@@ -41,6 +43,7 @@ class TableSample:
     numbers: np.ndarray
     seen: np.ndarray
     fixed: FixedCosts | None
+    zones: pd.DataFrame
     history: History | None = None  # Once its columns are in the frame.
 
     @property
@@ -48,10 +51,12 @@ class TableSample:
         return sampling.stands_for(self.classes, self.seen)
 
     def take(self, rows: np.ndarray) -> Self:
-        if len(rows) == len(self.classes):
-            return self
-        frame = self.frame.take(rows)
-        return replace(self, frame=frame, classes=self.classes[rows], numbers=self.numbers[rows])
+        return self if len(rows) == len(self.classes) else self.picked(rows)
+
+    def picked(self, rows: np.ndarray) -> Self:
+        frame, zones = self.frame.take(rows), self.zones.take(rows)
+        classes, numbers = self.classes[rows], self.numbers[rows]
+        return replace(self, frame=frame, zones=zones, classes=classes, numbers=numbers)
 
     def thinned(self, room: np.ndarray, seed: int) -> Self:
         keys = random_keys(self.numbers, seed + 1)
@@ -105,7 +110,7 @@ def read_sample(
     room = size.room(np.sum(from_each(read, share), axis=0)).clip(max=most)
     shares = from_each(lambda: [_joined(own).thinned(room, seed)] if own else [], share)
     sample = _joined([part for parts in shares for part in parts]).thinned(room, seed)
-    return sample if share == WHOLE else _in_order(sample)
+    return sample if share == WHOLE else sample.picked(np.argsort(sample.numbers))
 
 
 def _batches(
@@ -115,13 +120,13 @@ def _batches(
     kinds: dict[str, Kind] = {name: "number" for name in (*costs.columns, roles.weight) if name}
     kinds |= dict.fromkeys(roles.directions, "number")
     labels, n_rows = Labels(roles.target, roles.positive), 0
-    for frame in filter(len, source.batches(columns, kinds, share)):
+    for frame, zones in map(parted, filter(len, source.batches(with_zones(columns), kinds, share))):
         classes, first = labels(frame), n_rows + 1
         n_rows += len(frame)
         numbers = np.arange(first, n_rows + 1) if share == WHOLE else frame.index.to_numpy()
         priced = frame.loc[classes != UNKNOWN, costs.columns]
         fixed = FixedCosts.of(costs.matrix(priced)) if len(priced) else None
-        yield TableSample(frame, classes, numbers, np.bincount(classes, minlength=3), fixed)
+        yield TableSample(frame, classes, numbers, np.bincount(classes, minlength=3), fixed, zones)
 
 
 def _bounded(batches: Iterator[TableSample], most: int, seed: int) -> list[TableSample]:
@@ -148,10 +153,5 @@ def _joined(parts: list[TableSample]) -> TableSample:
         np.concatenate([part.numbers for part in parts]),
         np.sum([part.seen for part in parts], axis=0),
         reduce(and_, fixed) if fixed else None,
+        pd.concat(part.zones for part in parts),
     )
-
-
-def _in_order(sample: TableSample) -> TableSample:
-    order = np.argsort(sample.numbers)
-    frame, classes = sample.frame.take(order), sample.classes[order]
-    return replace(sample, frame=frame, classes=classes, numbers=sample.numbers[order])

@@ -38,12 +38,6 @@ def require_times(column: pd.Series) -> None:
         raise InputError(f"the time `{column.name}` is missing in row {column.index[missing][0]}")
 
 
-def day_numbers(dates: pd.Series) -> np.ndarray:
-    """Days since 1970, of a column in which none may be missing."""
-    require_times(dates)
-    return dates.to_numpy().astype("datetime64[D]").astype(np.int64)
-
-
 def extent(values: np.ndarray) -> tuple[float, float]:
     """The first and the last value, less strays such as a date of 9999-12-31."""
     values = values[~np.isnan(values)]

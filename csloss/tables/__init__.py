@@ -1,6 +1,6 @@
 """Users' tables: reading, typing and writing them."""
 
-from csloss.tables.date_text import dates_of_numbers
+from csloss.tables.date_text import has_zone
 from csloss.tables.frames import as_pandas, kind_of, typed_frame, typed_value
 from csloss.tables.options import Kind, ReadOptions
 from csloss.tables.reading import column_names, read_batches, read_table
@@ -14,7 +14,7 @@ __all__ = [
     "as_pandas",
     "column_names",
     "copy_of",
-    "dates_of_numbers",
+    "has_zone",
     "kind_of",
     "read_batches",
     "read_table",

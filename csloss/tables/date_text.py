@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from csloss.tables.cells import as_mask, string_bytes
+from csloss.tables.cells import as_mask, string_bytes, string_ends
 
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}|(?:19|20)\d\d-\d\d|[A-Z]{3,9}[- ]\d{4}"
@@ -20,8 +20,7 @@ _DAY = (
 )
 _TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?[AP]M)?"
 _ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
-_ZONE_CHARACTERS = 6
-_ZONED = rf"(?i):\d\d(?:\.\d+)?(?: ?[AP]M)? ?(?P<zone>{_ZONE})$"
+_ZONED = re.compile(rf"(?i):\d\d(?:\.\d+)?(?: ?[AP]M)? ?(?P<zone>{_ZONE})$")
 _WEEKDAY = r"(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? +"
 _DATE = rf"^(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:T|,? +)(?P<time>{_TIME}) ?(?P<zone>{_ZONE})?)?$"
 
@@ -39,10 +38,13 @@ _FIRST_EPOCH, _LAST_EPOCH = 315_532_800, 4_102_444_800
 
 
 def iso_dates(strings: pa.Array) -> np.ndarray | None:
-    """The quick way, where every cell is like 2026-01-31 or 2026-01-31 09:30:00."""
-    with contextlib.suppress(pa.ArrowInvalid):
-        strings[:20].cast(pa.timestamp("us"))  # a cast that fails is slow, so fail on a few
-        return strings.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+    """The quick way, where every cell is like 2026-01-31 09:30, or every cell has a zone too."""
+    for zone in (None, "UTC"):
+        with contextlib.suppress(pa.ArrowInvalid):
+            strings[:20].cast(
+                pa.timestamp("us", zone)
+            )  # a cast that fails is slow, so fail on a few
+            return strings.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
     return None
 
 
@@ -83,18 +85,16 @@ def date_of_number(number: float) -> pd.Timestamp | None:
 
 def zone_offsets(strings: pa.Array) -> np.ndarray:
     """How many seconds each time is ahead of UTC; NaN where it has no zone."""
-    ends = pc.utf8_slice_codeunits(strings, -_ZONE_CHARACTERS)
-    data = string_bytes(ends).upper()
-    if not any(sign in data for sign in b"+-ZT"):
+    if not _may_have_zones(strings):
         return np.full(len(strings), np.nan)
-    found = pc.extract_regex(strings, _ZONED)
+    found = pc.extract_regex(strings, _ZONED.pattern)
     ahead = _offsets(found.field("zone")) / np.timedelta64(1, "s")
     return np.where(as_mask(found.is_valid()), ahead, np.nan)
 
 
 def has_zone(value: object) -> bool:
     if isinstance(value, str):
-        return re.search(_ZONED, value.strip()) is not None
+        return _ZONED.search(value.strip()) is not None
     return getattr(value, "tzinfo", None) is not None
 
 
@@ -118,6 +118,17 @@ def order_shown(strings: pa.Array) -> str | None:
     if (not_dmy == not_mdy).all():
         return None
     return "dmy" if not_dmy.sum() <= not_mdy.sum() else "mdy"
+
+
+def _may_have_zones(strings: pa.Array) -> bool:
+    """A quick look: a zone follows a time, and ends in a letter or has a sign near its end."""
+    if b":" not in string_bytes(strings):
+        return False
+    characters, ends = np.frombuffer(strings.buffers()[2], np.uint8), string_ends(strings)[1:]
+    last, *signs = (characters.take(ends - back, mode="clip") for back in (1, 3, 5, 6))
+    return last.max() >= ord("A") or any(
+        ((sign == ord("+")) | (sign == ord("-"))).any() for sign in signs
+    )
 
 
 def _offsets(zones: pa.Array) -> np.ndarray:

@@ -23,12 +23,6 @@ def column_names(path: PathLike, options: ReadOptions = DEFAULT_OPTIONS) -> list
     return _open(path, options).names
 
 
-def declared_kinds(path: PathLike, options: ReadOptions = DEFAULT_OPTIONS) -> dict[str, Kind]:
-    """The kinds that the file's format states, as Parquet does."""
-    source = _open(path, options)
-    return {source.names[at]: kind for at, kind in source.kinds.items()}
-
-
 def read_table(
     path: PathLike,
     options: ReadOptions = DEFAULT_OPTIONS,

@@ -27,15 +27,21 @@ def typed_chunks(
     share: Share = WHOLE,
 ) -> Iterator[TypedChunk]:
     wanted = _positions(source.names, source.names if columns is None else columns)
-    viewed = {at for name, at in wanted.items() if views.split_view(name)[1]}
-    typed = [at for name, at in wanted.items() if not views.split_view(name)[1]]
+    view_of = {name: views.split_view(name)[1] for name in wanted}
+    copied = {at for name, at in wanted.items() if view_of[name] == views.COPY}
+    typed = [at for name, at in wanted.items() if view_of[name] != views.COPY]
     options = replace(options, decimal=options.decimal or source.decimal)
     column_kinds = _column_kinds(source, typed, kinds or {}, options)
+    wanted = {
+        name: at
+        for name, at in wanted.items()
+        if view_of[name] != views.ZONE or column_kinds.kind(at) == "date"
+    }
     readers = {
         name: _reader(name, at, source, column_kinds, options) for name, at in wanted.items()
     }
     numbers, decimal = column_kinds.number_columns(options.decimal)
-    numbers = [at for at in numbers if at not in viewed]
+    numbers = [at for at in numbers if at not in copied]
     whole = list(filter(column_kinds.may_be_codes, numbers))
     chunks = source.chunks(Request(list(wanted.values()), share, numbers, decimal, whole))
     for chunk in without_totals(chunks, source, options.decimal) if source.totals else chunks:

@@ -9,9 +9,8 @@ import pandas as pd
 
 from csloss.errors import InputError
 from csloss.files import PathLike
-from csloss.tables import Kind, ReadOptions, column_names, kind_of, read_batches, typed_frame
+from csloss.tables import Kind, ReadOptions, column_names, read_batches, typed_frame
 from csloss.tables.frames import as_pandas
-from csloss.tables.reading import declared_kinds
 from csloss.tables.source import WHOLE, Share, share_of
 
 _BATCH_ROWS = 500_000
@@ -40,12 +39,6 @@ class UserTable:
     @property
     def title(self) -> str:
         return "a table" if isinstance(self.data, pd.DataFrame) else Path(self.data).name
-
-    def kind_to_copy(self, name: str) -> Kind:
-        """How to read a column so that it comes out as it went in: text, unless it has a type."""
-        if isinstance(self.data, pd.DataFrame):
-            return kind_of(self.data.iloc[:, self.names().index(name)])
-        return declared_kinds(self.data, self.options).get(name, "text")
 
     def batches(
         self,

@@ -21,7 +21,10 @@ def copy_of(name: str) -> str:
 
 
 def zone_of(name: str) -> str:
-    """How many seconds each time was written ahead of UTC; NaN where it has no zone."""
+    """How many seconds each time was written ahead of UTC; NaN where it has no zone.
+
+    A column that holds no dates has no such view, and asking for it gives nothing.
+    """
     return f"{name}{_SEPARATOR}{ZONE}"
 
 

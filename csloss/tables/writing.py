@@ -2,6 +2,7 @@
 
 import io
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -180,6 +181,7 @@ def _xlsx_file(path: Path) -> Iterator[Append]:
         yield append
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:
+        traceback.clear_frames(error.args[0].__traceback__)  # closes its zip file while it can
         raise error.args[0] from None
     finally:
         for file in (sheet.fh, sheet.row_data_fh):

@@ -9,13 +9,14 @@ from torch import Tensor
 
 from csloss.costs import cells
 from csloss.errors import InputError
+from csloss.tables import as_pandas
 
 _BY_ROW = (*cells.COST_NAMES, "weight")
 
 
 def as_frame(X: Any) -> pd.DataFrame:
     """With rows numbered from 0, which is what the split goes by."""
-    if isinstance(X, pd.DataFrame):
+    if isinstance(X := as_pandas(X), pd.DataFrame):
         return X.reset_index(drop=True).rename(columns=str)
     X = np.asarray(_on_host(X))
     if X.ndim != 2:

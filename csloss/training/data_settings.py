@@ -62,6 +62,7 @@ class DataSettings:
     encoding: str | None = None
     decimal: Any = None
     date_order: Any = None
+    missing: list[str] | None = None
     category_codes: bool | None = None
 
     @classmethod
@@ -115,7 +116,9 @@ class DataSettings:
 
     @property
     def options(self) -> ReadOptions:
-        return ReadOptions(self.sheet, self.encoding, self.decimal, self.date_order)
+        return ReadOptions(
+            self.sheet, self.encoding, self.decimal, self.date_order, self.missing or ()
+        )
 
     @property
     def roles(self) -> Roles:
@@ -141,7 +144,7 @@ class DataSettings:
 def _plain(name: str, value: Any) -> Any:
     if value is None:
         return None
-    if name in ("exclude", "include", "entity"):
+    if name in ("exclude", "include", "entity", "missing"):
         return [str(column) for column in ([value] if isinstance(value, str) else value)] or None
     if isinstance(value, os.PathLike):
         return os.fspath(value)

@@ -72,6 +72,7 @@ class CostDataModule(LightningDataModule):
         encoding: A text file's encoding.
         decimal: A text file's decimal mark.
         date_order: Whether the day or the month comes first.
+        missing: Marks that stand for a missing number or date, such as "N".
         category_codes: Makes x the pair of the numbers and each category's code, for embeddings.
     """
 
@@ -104,6 +105,7 @@ class CostDataModule(LightningDataModule):
         encoding: str | None = None,
         decimal: Literal[".", ","] | None = None,
         date_order: Literal["dmy", "mdy"] | None = None,
+        missing: str | Sequence[str] | None = None,
         category_codes: bool | None = None,
     ) -> None:
         self.settings = self._stated = DataSettings.of(
@@ -133,6 +135,7 @@ class CostDataModule(LightningDataModule):
             encoding=encoding,
             decimal=decimal,
             date_order=date_order,
+            missing=missing,
             category_codes=category_codes,
         )
         super().__init__()

@@ -17,7 +17,7 @@ from csloss.preparation.examples import Examples, row_weights
 from csloss.preparation.labels import POSITIVE, UNKNOWN, Labels, unknown_in_words
 from csloss.preparation.new_rows import Preparer
 from csloss.preparation.roles import Roles
-from csloss.tables import Kind
+from csloss.tables import Kind, copy_of
 from csloss.tables.user_table import UserTable
 from csloss.training.inputs import Inputs
 from csloss.training.processes import Share
@@ -98,10 +98,13 @@ class UnlabelledStream(Stream):
         wanted = [*self.costs.columns, roles.target, roles.weight, roles.time, roles.group]
         found = (match_name(column, names) for column in wanted if column)
         copied = [column for column in dict.fromkeys(found) if column not in (None, name)]
-        kinds = {column: self.source.kind_to_copy(column) for column in [name, *copied] if column}
-        for frame in self._frames(kinds):
+        typed = {*self.inputs.encoder.kinds, *self.costs.columns}
+        keys = {roles.id: copy_of(name)} if name else {}
+        keys |= {column: column if column in typed else copy_of(column) for column in copied}
+        for frame in self._frames(dict.fromkeys(keys.values(), "text")):
             unseen.update(self.inputs.encoder.count_unseen(frame))
             batch = self._batch(frame, np.zeros(len(frame), bool), np.ones(len(frame)))
-            rows = frame[name].to_frame(self.roles.id) if name else frame.index.to_frame(name="row")
-            yield replace(batch, y=None, rows=pd.concat([rows, frame[copied]], axis=1))
+            numbers = {} if name else {"row": frame.index}
+            columns = numbers | {column: frame[key].array for column, key in keys.items()}
+            yield replace(batch, y=None, rows=pd.DataFrame(columns, frame.index))
         warn_of_unseen(unseen)

@@ -155,8 +155,9 @@ def test_a_column_that_went_empty_is_noticed(policy, new_cards):
         policy.decide(new_cards.assign(device_score=None))
 
 
-def test_one_instant_gets_one_decision_in_any_zone(policy, new_cards):
-    rows = new_cards.assign(time=new_cards["time"].dt.tz_localize("UTC"))[:200]
+def test_one_instant_gets_one_decision_in_any_zone(new_cards, article_costs):
+    rows = new_cards.assign(time=new_cards["time"].dt.tz_localize("UTC"))
+    policy = csloss.train(rows, "fraud", **article_costs, model="linear", folds=2)
     there = rows.assign(time=rows["time"].dt.tz_convert("Asia/Kolkata"))
     expected = policy.decide(rows)
     assert policy.decide(there).equals(expected)

@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import onnx
+import onnxruntime
 import pandas as pd
 import pytest
 
@@ -112,3 +115,41 @@ def test_a_draft_is_cleared_only_once_its_writer_is_gone(tmp_path):
         with atomic_path(tmp_path / "out.csv") as quick:
             quick.write_text("quick")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["slow"]
+
+
+@pytest.mark.parametrize("name", ["policy", "cost_policy"])
+def test_a_runtime_that_scores_otherwise_is_named(name, tmp_path, monkeypatch, request):
+    folder = request.getfixturevalue(name).save(tmp_path / "model")
+    run = onnxruntime.InferenceSession.run
+    monkeypatch.setattr(onnxruntime.InferenceSession, "run", lambda *args: [run(*args)[0] + 0.03])
+    with pytest.raises(InputError, match=r"ONNX Runtime .* does not give the scores"):
+        csloss.load(folder)
+
+
+def test_format_1_trees_are_renumbered_for_an_older_runtime(monkeypatch):
+    before = csloss.load(FIXTURE / "blend")
+    monkeypatch.setattr(onnxruntime, "__version__", "1.23.2")
+    after, rows = csloss.load(FIXTURE / "blend"), FIXTURE / "rows.csv"
+    assert no_root_has_twins(after) and after.decide(rows).equals(before.decide(rows))
+
+
+def test_a_runtime_that_is_too_old_is_named(saved_policy, monkeypatch):
+    monkeypatch.setattr(onnxruntime, "__version__", "1.20.1")
+    with pytest.raises(InputError, match=r"^ONNX Runtime 1\.20\.1 is too old"):
+        csloss.load(saved_policy)
+
+
+def test_no_root_has_two_children_of_one_number():
+    """Older runtimes take such a tree for a leaf."""
+    rng = np.random.default_rng(0)
+    a = rng.integers(0, 3, 2_000)  # Each root parts a leaf of 0 from a branch of 1 and 2.
+    rows = pd.DataFrame({"a": a, "y": rng.random(2_000) < np.array([0.2, 0.6, 0.7])[a]})
+    policy = csloss.train(rows, "y", cost_fn=5, cost_fp=1, model="trees", folds=2)
+    assert no_root_has_twins(policy)
+
+
+def no_root_has_twins(policy):
+    nodes = onnx.load_from_string(policy.scorer.model.graph).graph.node
+    [trees] = (node for node in nodes if node.op_type == "TreeEnsemble")
+    ids = {field.name: np.array(field.ints) for field in trees.attribute}
+    return (ids["nodes_truenodeids"] != ids["nodes_falsenodeids"])[ids["tree_roots"]].all()

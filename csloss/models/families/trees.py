@@ -18,6 +18,9 @@ _PATIENCE = 15
 _REAL_IMPROVEMENT = 1e-3  # As a share of the loss of the base rate alone.
 _CELLS_WORTH_THREADS = 500_000
 _LESS_OR_EQUAL, _SUM = 0, 1
+# Before 1.24, ONNX Runtime takes a tree for a leaf if its root's two children, a leaf and a branch,
+# have one number. With these in front, every leaf's number is above its sibling branch's.
+_UNUSED_LEAVES = 2
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,8 @@ class FittedTrees:
         roots = np.cumsum([0, *sizes[:-1]])
         is_leaf = nodes["is_leaf"].astype(bool)
         # ONNX numbers the branches and the leaves apart.
-        number = np.where(is_leaf, is_leaf.cumsum(), (~is_leaf).cumsum()) - 1
-        branches = nodes[~is_leaf]
+        number = np.where(is_leaf, is_leaf.cumsum() + _UNUSED_LEAVES, (~is_leaf).cumsum()) - 1
+        branches, leaves = nodes[~is_leaf], np.pad(nodes["value"][is_leaf], (_UNUSED_LEAVES, 0))
         left, right = ((nodes[side] + roots.repeat(sizes))[~is_leaf] for side in ("left", "right"))
         total = graph(
             "TreeEnsemble",
@@ -62,8 +65,8 @@ class FittedTrees:
             nodes_trueleafs=is_leaf[left].astype(int).tolist(),
             nodes_falsenodeids=number[right].tolist(),
             nodes_falseleafs=is_leaf[right].astype(int).tolist(),
-            leaf_targetids=[0] * int(is_leaf.sum()),
-            leaf_weights=numpy_helper.from_array(nodes["value"][is_leaf].astype(np.float32)),
+            leaf_targetids=[0] * len(leaves),
+            leaf_weights=numpy_helper.from_array(leaves.astype(np.float32)),
         )
         return graph("Add", total, offset)
 
