@@ -104,7 +104,8 @@ class CostScale:
     def __init__(self, costs: np.ndarray) -> None:
         self.unit = np.array([np.quantile(cost[cost > 0], 0.05) for cost in np.abs(costs.T)])
         logs = np.arcsinh(costs / self.unit)
-        self.mean, self.deviation = logs.mean(axis=0), logs.std(axis=0).clip(1e-12)
+        # A cost that hardly varies must not become a huge input on the rows where it does.
+        self.mean, self.deviation = logs.mean(axis=0), logs.std(axis=0).clip(0.5)
 
     def __call__(self, costs: np.ndarray) -> np.ndarray:
         return (np.arcsinh(costs / self.unit) - self.mean) / self.deviation

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import logit
 
 from csloss.costs.cells import CELLS
+from csloss.costs.fixed import FixedCosts
 from csloss.estimators.c45 import C45Classifier
 from csloss.estimators.metacost import MetaCostClassifier
 from csloss.estimators.weighted import CostWeightedClassifier
@@ -47,8 +48,11 @@ def _fit_wrapper(
     rows = train.joined(check)
     # These take no row weights, so each class's costs are scaled by its mean weight.
     scale = np.array([rows.weight[~rows.y].mean(), rows.weight[rows.y].mean()]) / rows.weight.mean()
+    # A cost that changes only after this fold's rows is priced as it is, and decided as it was.
+    learned = np.array(FixedCosts.of(rows.costs).values, float)
 
     def scaled(costs: np.ndarray) -> dict[str, np.ndarray]:
+        costs = np.where(np.isnan(learned), costs, learned)
         return {name: costs[:, i, j] * scale[i] for name, (i, j) in CELLS.items()}
 
     model = wrapper(C45Classifier(), random_state=settings.seed)
