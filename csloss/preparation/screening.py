@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from csloss.errors import InputError
 from csloss.preparation.dates import Calendar, event_date
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import Features, choose_features
 from csloss.preparation.history.columns import Column
 from csloss.preparation.leaks import refuse_leaks, whether_set
+from csloss.preparation.own_score import score_alone
 from csloss.preparation.repeats import Cases, find_cases
 from csloss.preparation.roles import Roles
 from csloss.preparation.splits import Separation, fewest_of_a_class
@@ -61,7 +61,7 @@ class Screening:
         ):
             separation = replace(separation, forward=False)
         if roles.score:
-            features = _score_alone(frame[roles.score], list(candidates))
+            features = score_alone(examples, roles, list(candidates))
         else:
             features = self._features(candidates, separation)
         self._refuse_leaks(examples, stands_for, features, separation)
@@ -93,18 +93,17 @@ class Screening:
         self, examples: Examples, stands_for: np.ndarray, features: Features, separation: Separation
     ) -> None:
         """On the split's own terms, or a customer's id and a burst's date would look like leaks."""
-        cleared = {*self.roles.trusted, *self.from_history, features.calendar.event}
+        cleared = {
+            *self.roles.trusted,
+            *self.from_history,
+            self.roles.score,
+            features.calendar.event,
+        }
         names = [n for n in dict.fromkeys([*features.names, *self.priced]) if n not in cleared]
         values = {f"`{name}`": _to_judge(examples, name, features.calendar) for name in names}
         unordered = {f"`{name}`" for name in names if kind_of(examples.x[name]) == "text"}
         folds = separation.folds(examples, 2, np.random.default_rng(0))
         refuse_leaks(values, examples.y, self.way_on, unordered, folds, stands_for)
-
-
-def _score_alone(score: pd.Series, others: list[str]) -> Features:
-    if kind_of(score) != "number" or score.nunique() < 2:
-        raise InputError(f"the score `{score.name}` must hold numbers that differ between rows")
-    return Features([score.name], dict.fromkeys(others, "left out: the score decides"), Calendar())
 
 
 def _to_judge(examples: Examples, name: str, calendar: Calendar) -> np.ndarray:

@@ -106,9 +106,9 @@ def train(
         watcher: Told of the table before training, and of each step.
     """
     monotone = bool(len(increasing) or len(decreasing))
-    if score is not None and (loss or model or monotone):
+    if score is not None and (loss or model or monotone or entity):
         raise InputError(
-            "--score trains no model; leave out --loss, --model, --increasing and --decreasing"
+            "--score trains no model; leave out --loss, --model, --entity and any direction"
         )
     methods = to_train(loss, model, monotone) if score is None else around_a_score()
     settings = Settings.stated(seed, recipe, device)

@@ -70,6 +70,13 @@ def test_stray_codes_and_missing_scores_do_not_bend_the_rest():
     assert policy.decide_one({"risk": None, "amount": 1})["proba"] == pytest.approx(0.5, abs=0.06)
 
 
+def test_a_score_that_is_sure_of_most_frauds_is_no_leak():
+    rows = scored(0)
+    sure = rows["fraud"] & (rows.index % 5 > 0)
+    rows["risk"] = (rows["risk"] / 5).mask(sure, 0.99)
+    assert train(rows).evidence["savings"]["value"] > 0.7
+
+
 def test_a_score_that_says_nothing_shows_no_gain_over_the_base_rate():
     rows = scored(0).assign(risk=scored(1)["risk"])
     assert train(rows).evidence["verdicts"]["base_rate"]["gain"]["low"] <= 0
