@@ -27,10 +27,16 @@ class Rows(NamedTuple):
     weights: np.ndarray | None
 
     def regrets(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's cheapest decision, and what the others would add to its cost."""
-        by_action = action_costs(self.y, self.costs.matrix)
-        regret = (by_action - by_action.min(axis=1, keepdims=True)).sum(axis=1)
-        return self.costs.labels[by_action.argmin(axis=1)], regret
+        """Each row's cheapest decision, and what the others would add to its cost.
+
+        That is divided by the root of the row's stake, which is the same whatever its class and so
+        moves no best decision. Else a few large frauds are nearly all that a learner sees.
+        """
+        matrix = self.costs.matrix
+        by_class = (matrix - matrix.min(axis=2, keepdims=True)).sum(axis=2)
+        root = np.sqrt(by_class.sum(axis=1))
+        regret = by_class[np.arange(len(root)), self.y] / np.where(root > 0, root, 1)
+        return self.costs.labels[action_costs(self.y, matrix).argmin(axis=1)], regret
 
 
 class CostTrainedWrapper(CostWrapper):

@@ -43,7 +43,8 @@ def test_weights_are_what_a_wrong_decision_adds_and_cheap_frauds_are_passed():
     model = CostWeightedClassifier(Recorder(), cost_fp=3, cost_tp=3)
     seen = model.fit(np.zeros((4, 1)), [0, 1, 1, 1], cost_fn=[50, 13, 1, -2]).model_.model_
     assert seen.y_.tolist() == [0, 1, 0, 0]
-    assert seen.weights_ == pytest.approx(np.array([3, 10, 2, 5]) * 20 / 138)  # Sum / squares.
+    weights = np.array([3, 10, 2, 5]) / np.sqrt([3 + 47, 3 + 10, 3 + 2, 3 + 5])
+    assert seen.weights_ == pytest.approx(weights * weights.sum() / (weights**2).sum())
 
 
 def test_a_weighted_tree_does_not_box_in_a_few_large_frauds():

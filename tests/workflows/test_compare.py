@@ -27,6 +27,7 @@ def test_every_method_is_priced_on_the_same_rows(compared, cards):
         ("logistic + rule", "logistic"),
         ("network + rule", "network"),
         ("network, cost loss", "network"),
+        ("cost-weighted C4.5", "C4.5"),
         ("MetaCost on C4.5", "C4.5"),
     ],
 )
