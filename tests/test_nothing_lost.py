@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -217,6 +218,19 @@ def test_times_of_the_other_sort_are_refused(saved_policy, zoned_policy, new_car
         own = own.assign(time=own["time"].mask(own.index == 3))
         one_by_one = [policy.decide_one(row)["proba"] for row in own.to_dict("records")]
         np.testing.assert_allclose(one_by_one, policy.decide(own)["proba"], rtol=1e-5)
+
+
+def test_a_history_with_times_of_the_other_sort_is_refused(cards):
+    log = cards.assign(card=cards.index % 200)
+    past, new = log[:5_000], log[5_000:]
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
+        policy = csloss.train(past, "fraud", **QUICK, time="time", entity=["card"], id="ref")
+        assert policy.decide(new, history=past)["ref"].equals(new["ref"])
+    for call in policy.live, lambda history: policy.decide(new, history=history):
+        with pytest.raises(
+            InputError, match=r"in the history: column `time`, row 0: .* has a zone"
+        ):
+            call(in_los_angeles(past))
 
 
 def test_a_format_1_policy_still_reads_a_zone_as_utc():

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from csloss.names import label_key, match_name
+from csloss.preparation import zones
 from csloss.preparation.hashing import mixed
 from csloss.preparation.history.past import in_units
 from csloss.preparation.history.plan import LogRoles
 from csloss.preparation.labels import UNKNOWN, known_outcomes
-from csloss.tables import Kind
+from csloss.tables import Kind, zone_of
 from csloss.tables.user_table import UserTable
 
 NO_KEY = 0
@@ -36,7 +37,8 @@ def read_events(roles: LogRoles, source: UserTable, with_ids: bool = False) -> I
     optional = [roles.target, roles.id if with_ids else None]
     kinds: dict[str, Kind] = {name: "text" for name in optional if name and match_name(name, names)}
     kinds |= roles.kinds
-    for frame in source.batches(list(kinds), kinds):
+    for frame in source.batches([*kinds, *map(zone_of, roles.zoned)], kinds):
+        zones.checked(frame, roles.zoned)
         events = np.zeros(len(frame), event_type(roles))
         events["time"] = time_of(frame[roles.time].to_numpy())
         events["units"], events["slot"], events["outcome"] = np.nan, NOT_WANTED, UNKNOWN

@@ -1,6 +1,6 @@
 """Which columns of a log make its history, and how far back it looks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ class LogRoles:
     target: str | None
     labels: dict[str, str]
     id: str | None
+    zoned: dict[str, bool] = field(default_factory=dict, kw_only=True)  # As a `Calendar`'s.
 
     def __post_init__(self) -> None:
         if not self.entities:

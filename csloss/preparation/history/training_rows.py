@@ -19,6 +19,7 @@ from csloss.preparation.labels import spellings
 from csloss.preparation.roles import Roles
 from csloss.preparation.splits import fewest_of_a_class
 from csloss.preparation.table_sample import TableSample
+from csloss.preparation.zones import sorts
 from csloss.tables import kind_of
 
 NO_LABELS = (
@@ -47,6 +48,7 @@ def log_roles(sample: TableSample, roles: Roles, priced: Sequence[str], time: st
         target=None if roles.gap is None else roles.target,
         labels=spellings(frame[roles.target], sample.classes),
         id=None,
+        zoned=sorts(frame, sample.zones, [time]),
     )
 
 
