@@ -88,6 +88,14 @@ def is_date_in_digits(column: pd.Series, named_as_time: bool) -> bool:
     return bool(in_range and (named_as_time or (named and np.ptp(seconds) >= 2 * DAY)))
 
 
+def is_date_but_for_strays(column: pd.Series) -> bool:
+    """Digits such as 20260131 with a few like 0 among them are no dates, but still order rows."""
+    if kind_of(column) != "number" or column[:100].abs().max() < 1e7:
+        return False
+    usual = column.clip(*column.quantile([0.05, 0.95], interpolation="nearest"))
+    return is_date_in_digits(usual, named_as_time=False) and _may_order_rows(column)
+
+
 def is_clock(column: pd.Series) -> bool:
     """Whether it is named like a time, and rises or falls through the table as one."""
     named = _CLOCK_WORD.search(str(column.name).lower())
@@ -95,10 +103,13 @@ def is_clock(column: pd.Series) -> bool:
 
 
 def _may_be_event(column: pd.Series) -> bool:
-    if column.notna().mean() < _MOSTLY_FILLED or _DEADLINE_WORD.search(_words(column)):
-        return False
     first, last = extent(seconds_of(column))
-    return last > first and not _is_birth_date(column)
+    return last > first and _may_order_rows(column) and not _is_birth_date(column)
+
+
+def _may_order_rows(column: pd.Series) -> bool:
+    is_other = any(word.search(_words(column)) for word in (_DEADLINE_WORD, _BIRTH_WORD))
+    return bool(column.notna().mean() >= _MOSTLY_FILLED) and not is_other
 
 
 def _is_birth_date(column: pd.Series) -> bool:

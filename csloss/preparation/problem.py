@@ -9,7 +9,7 @@ import pandas as pd
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.names import quoted
-from csloss.preparation.dates import event_date, is_date_in_digits
+from csloss.preparation.dates import event_date, is_date_but_for_strays, is_date_in_digits
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import IDENTIFIER, Features
 from csloss.preparation.history.columns import named_columns
@@ -62,7 +62,13 @@ class Problem:
         examples, stands_for = sample.examples(rows, roles, costs), sample.stands_for[rows]
         _require_both_classes(examples, roles.target, notices)
         made = named_columns(sample.history) if sample.history else {}
-        screening = Screening(roles, priced=costs.columns, from_history=made)
+        formulas = {
+            cost.text: examples.costs[:, label, action]
+            for label, row in enumerate(costs.formulas)
+            for action, cost in enumerate(row)
+            if len(cost.columns) > 1 and not roles.trusted & set(cost.columns)
+        }
+        screening = Screening(roles, priced=costs.columns, formulas=formulas, from_history=made)
         examples, features, separation = screening(examples, stands_for, timeline)
         if not features.names:
             raise InputError("no column is left to learn from, after identifiers and constants")
@@ -180,7 +186,8 @@ def _timeline(sample: TableSample, roles: Roles) -> Timeline | None:
     if name:
         require_times(frame[name][sample.classes != UNKNOWN])
     elif "time" not in roles.switched_off:
-        name = event_date(frame.drop(columns=list(roles.set_aside()), errors="ignore"))
+        own = frame.drop(columns=list(roles.set_aside()), errors="ignore")
+        name = event_date(own) or next(filter(lambda n: is_date_but_for_strays(own[n]), own), None)
     if not name:
         if roles.gap is not None:
             raise InputError("--gap needs --time, the column that it is measured in")

@@ -1,5 +1,6 @@
 """What a user says of a table's columns."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -7,6 +8,7 @@ from typing import Any, Self
 from csloss.errors import InputError
 from csloss.names import find_name, match_name, name_key
 
+_WHO_WORD = re.compile(r"(?i:(^|[\W_])id$|customer|client|account|user|member|card)|[a-z](Id|ID)$")
 _ONE_COLUMN = ("target", "id", "weight", "group", "incumbent", "score", "time")
 _SEVERAL_COLUMNS = ("entity", "exclude", "include", "protected", "increasing", "decreasing")
 
@@ -62,6 +64,12 @@ class Roles:
     def trusted(self) -> set[str]:
         """The columns to learn from even if they look like identifiers or leaks."""
         return set(self.include or ())
+
+    @property
+    def unused_ids(self) -> list[str]:
+        """Never learned from, but read all the same, as they may show which rows are one case."""
+        excluded = [name for name in self.exclude or () if _WHO_WORD.search(name)]
+        return [name for name in dict.fromkeys([self.id, *excluded]) if name]
 
     def set_aside(self) -> dict[str, str]:
         """Each column that is no feature, with the reason."""

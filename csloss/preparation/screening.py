@@ -31,12 +31,14 @@ WAY_ON = (
 class Screening:
     """`measures` are no identifiers, and `priced` columns are checked for leaks like features.
 
+    So are `formulas`, the results of costs that could hide a leak between two columns.
     `from_history` are numbers made of earlier rows alone, so they mark no case and leak nothing.
     """
 
     roles: Roles
     measures: Collection[str] = ()
     priced: Collection[str] = ()
+    formulas: Mapping[str, np.ndarray] = field(default_factory=dict)
     way_on: str = WAY_ON
     from_history: Mapping[str, Column] = field(default_factory=dict)
 
@@ -48,8 +50,11 @@ class Screening:
         candidates = frame[[name for name in frame if name not in aside]]
         cases = Cases([roles.group]) if roles.group else None
         if not roles.group and "group" not in roles.switched_off:
-            own = candidates.drop(columns=list(self.from_history))
-            cases = find_cases(own, examples.y, stands_for)
+            own = {*candidates.columns, *roles.unused_ids} - {
+                *self.from_history,
+                *(roles.entity or ()),
+            }
+            cases = find_cases(frame[sorted(own)], examples.y, stands_for)
         case = cases.codes(frame) if cases else None
         time = timeline.times(frame) if timeline else None
         examples = replace(examples, case=case, time=time)
@@ -101,6 +106,7 @@ class Screening:
         }
         names = [n for n in dict.fromkeys([*features.names, *self.priced]) if n not in cleared]
         values = {f"`{name}`": _to_judge(examples, name, features.calendar) for name in names}
+        values |= {f"the cost `{text}`": result for text, result in self.formulas.items()}
         unordered = {f"`{name}`" for name in names if kind_of(examples.x[name]) == "text"}
         folds = separation.folds(examples, 2, np.random.default_rng(0))
         refuse_leaks(values, examples.y, self.way_on, unordered, folds, stands_for)

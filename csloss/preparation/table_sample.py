@@ -95,16 +95,18 @@ def read_sample(
     if priced := set(roles.protected) & set(costs.columns):
         raise InputError(f"`{min(priced)}` is protected, so it cannot be part of a cost")
     needed = {*costs.columns, roles.target, roles.weight, roles.time, roles.group, roles.incumbent}
-    needed |= {*roles.protected, roles.score}
-    aside = roles.set_aside()
-    columns = [name for name in source.names() if name in needed or name not in aside]
+    needed |= {*roles.protected, roles.score} | (set(source.names()) - roles.set_aside().keys())
+    kinds: dict[str, Kind] = {name: "text" for name in roles.unused_ids if name not in needed}
+    kinds |= {n: "number" for n in (*costs.columns, roles.weight, *roles.directions) if n}
+    columns = [name for name in source.names() if name in needed or name in kinds]
     most = min(size.most, MAX_CELLS_PER_CLASS // len(columns))
     own: list[TableSample] = []
     if roles.entity:  # History takes the whole log, so each process reads it all.
         share, from_each = WHOLE, _alone
 
     def read() -> np.ndarray:
-        own.extend(_bounded(_batches(source, columns, roles, costs, share), most, seed))
+        frames = source.batches(with_zones(columns), kinds, share)
+        own.extend(_bounded(_batches(frames, roles, costs, share), most, seed))
         return sum((part.seen for part in own), np.zeros(3, np.int64))
 
     room = size.room(np.sum(from_each(read, share), axis=0)).clip(max=most)
@@ -114,13 +116,11 @@ def read_sample(
 
 
 def _batches(
-    source: UserTable, columns: list[str], roles: Roles, costs: CostTable, share: Share
+    frames: Iterator[pd.DataFrame], roles: Roles, costs: CostTable, share: Share
 ) -> Iterator[TableSample]:
     """Every labelled row's costs are checked, whether or not the sample keeps it."""
-    kinds: dict[str, Kind] = {name: "number" for name in (*costs.columns, roles.weight) if name}
-    kinds |= dict.fromkeys(roles.directions, "number")
     labels, n_rows = Labels(roles.target, roles.positive), 0
-    for frame, zones in map(parted, filter(len, source.batches(with_zones(columns), kinds, share))):
+    for frame, zones in map(parted, filter(len, frames)):
         classes, first = labels(frame), n_rows + 1
         n_rows += len(frame)
         numbers = np.arange(first, n_rows + 1) if share == WHOLE else frame.index.to_numpy()

@@ -389,3 +389,27 @@ def test_the_data_module_keeps_a_case_on_one_side():
         csloss.CostDataModule.from_arrays(table, y, cost_fn=table["income"] + 0.0)
     )
     assert sum(map(len, sides)) == len(set.union(*sides)) == 600
+
+
+def test_a_stray_among_dates_in_digits_does_not_bring_back_random_folds():
+    table = bursts(0)
+    table["at"] = table["at"].dt.strftime("%Y%m%d").astype(int).where(table.index != 77, 0)
+    policy = train(table)
+    assert not pays(policy) and "Forward in time by `at`" in policy.evidence["validation"]
+    assert "at" not in policy.columns
+
+
+@pytest.mark.parametrize("role", ["id", "exclude"])
+def test_an_id_that_is_not_learned_from_still_keeps_its_customer_together(role):
+    table = customers(0, coarse=True)
+    traits = [name for name in table if name.startswith("trait")]
+    table[traits] += np.random.default_rng(0).normal(0, 0.01, (len(table), len(traits)))
+    policy = train(table, **{role: "customer"})
+    assert not pays(policy) and "600 cases" in policy.evidence["validation"]
+
+
+def test_a_cost_that_hides_a_leak_between_two_columns_is_refused():
+    table = payments(3_000, 0)
+    table["repaid"] = table["amount"] * np.where(table["fraud"], 0.6, 1)
+    with pytest.raises(InputError, match="the cost `amount - repaid` gives away"):
+        train(table, cost_fn="amount - repaid", exclude="repaid")
