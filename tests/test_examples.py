@@ -46,12 +46,12 @@ def test_page(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "configs", tmp_path / "configs")
     monkeypatch.chdir(tmp_path)
     for language, code in BLOCK.findall(text):
-        if language == "python":
+        if named := re.match(r"# (\S+\.\w+)\n", code):
+            Path(named[1]).write_text(code)
+        elif language == "python":
             exec(compile(code, page.name, "exec"), names)
         elif language == "sh":
             run_shell(code, names)
-        elif named := re.match(r"# (\S+\.\w+)\n", code):
-            Path(named[1]).write_text(code)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
