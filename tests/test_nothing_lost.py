@@ -127,8 +127,9 @@ def test_a_shop_named_total_fitness_is_a_row():
 
 @pytest.mark.parametrize("delimiter", ",;")
 @pytest.mark.parametrize("code", ["02134", "1234567890123456789"])
-def test_a_code_far_down_a_column_of_numbers_is_refused_by_row(code, delimiter):
-    text = "zip,shop\n" + f"10115,{'x' * 100}\n" * 11_000 + f"{code},y\n"
+@pytest.mark.parametrize("more", ["", ",c,d"])
+def test_a_code_far_down_a_column_of_numbers_is_refused_by_row(code, delimiter, more):
+    text = f"zip,shop{more}\n" + f"10115,{'x' * 100}{more}\n" * 11_000 + f"{code},y{more}\n"
     with pytest.raises(InputError, match=f"`zip`, row 11002: `{code}` is a code"):
         read_table(saved(text.replace(",", delimiter)))
 

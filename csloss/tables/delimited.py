@@ -18,13 +18,14 @@ from csloss.errors import InputError
 from csloss.tables.cells import as_mask, as_strings, is_string
 from csloss.tables.dialect import Dialect, find_dialect, usual_width
 from csloss.tables.header import Header, find_header
+from csloss.tables.number_text import may_hold_codes, plain_numbers
 from csloss.tables.options import MAX_CELL_CHARACTERS, ReadOptions
 from csloss.tables.source import Chunk, Request, Source
 from csloss.tables.text_file import find_encoding, first_lines, utf8_blocks
 
 _MOST_THREADS = 6  # each holds a block in memory
 _CACHED_BYTES = 1 << 19  # the parser is quickest on pieces that fit the processor's cache
-_SCANNED_BYTES = 1 << 17
+_SCANNED_BYTES = 1 << 20
 
 
 def open_delimited(path: Path, options: ReadOptions) -> Source:
@@ -114,11 +115,15 @@ class _File:
         whole = {places[position] for position in request.whole}
         if numbers := {places[position] for position in request.numbers}:
             with contextlib.suppress(pa.ArrowInvalid):
-                if not (whole and _has_leading_zeros(data, self.dialect.delimiter)):
+                # For many columns, one scan of the block is quicker than a look at each as text.
+                if 3 * len(whole) > self.width and not _has_leading_zeros(
+                    data, self.dialect.delimiter
+                ):
                     block = self._read_csv(data, numbers, request.decimal, _CACHED_BYTES)
                     if not any(_has_many_digits(block.table.column(place)) for place in whole):
                         return block
-                return self._read_csv(data, numbers - whole, request.decimal, _CACHED_BYTES)
+                block = self._read_csv(data, numbers - whole, request.decimal, _CACHED_BYTES)
+                return replace(block, table=_with_numbers(block.table, whole, request.decimal))
         return self._read_csv(data, set(), ".", len(data) + 1)
 
     def _read_csv(self, data: bytes, floats: set[int], decimal: str, piece: int) -> _Block:
@@ -186,6 +191,15 @@ def _map_ahead(parse: Callable[[bytes], _Block], pieces: Iterator[bytes]) -> Ite
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def _with_numbers(table: pa.Table, places: set[int], decimal: str) -> pa.Table:
+    """A column with a cell such as 02134 stays text, so that the cell is seen."""
+    for place in places:
+        strings = _one_piece(table.column(place))
+        if not may_hold_codes(strings) and (numbers := plain_numbers(strings, decimal)) is not None:
+            table = table.set_column(place, str(place), numbers)
+    return table
 
 
 def _has_leading_zeros(data: bytes, delimiter: str) -> bool:

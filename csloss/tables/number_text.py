@@ -45,7 +45,7 @@ def parse_numbers(text: Text, decimal: str) -> np.ndarray:
 
 def plain_numbers(strings: pa.Array, decimal: str) -> pa.Array | None:
     """The quick way, where every cell is a number as a program would write it."""
-    if decimal == ",":
+    if decimal == "," and strings.null_count < len(strings):
         _, _, data = buffers = strings.buffers()
         if b"." in string_bytes(strings):
             return None
@@ -67,12 +67,12 @@ def without_marks(strings: pa.Array, marks: Sequence[str]) -> pa.Array:
 
 def are_codes(strings: pa.Array) -> np.ndarray:
     """Which cells are whole numbers of which a float would lose the zeros, or the last digits."""
-    if not _may_hold_codes(strings):
+    if not may_hold_codes(strings):
         return np.zeros(len(strings), bool)
     return as_mask(pc.match_substring_regex(strings, r"^(?:0\d+|-?\d{16,})$"))
 
 
-def _may_hold_codes(strings: pa.Array) -> bool:
+def may_hold_codes(strings: pa.Array) -> bool:
     """A quick look at each cell's length and first two characters."""
     ends = string_ends(strings)
     lengths = np.diff(ends)
