@@ -144,14 +144,8 @@ class Policy:
 
     def table(self, data: Table, history: Table | None, read: ReadOptions | None) -> UserTable:
         """The rows to decide, with their history columns if the policy learned from any."""
-        source = UserTable.of(data, read)
-        if not self.history:
-            if history is not None:
-                raise InputError("this policy was trained with no --entity, so it takes no history")
-            return source
-        if history is None:
-            raise needs_history(self.history, "give them with --history (history= in Python)")
-        return with_history(self.history, source, UserTable.of(history, read))
+        past = None if history is None else UserTable.of(history, read)
+        return with_history(self.history, UserTable.of(data, read), past)
 
     def decided_one(self, row: Mapping[str, Any], reason: bool) -> dict[str, Any]:
         """`decide_one` for a row that holds any history columns."""

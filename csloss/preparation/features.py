@@ -62,7 +62,7 @@ def choose_features(
 
 
 def _is_constant(values: np.ndarray) -> bool:
-    return all(len(pd.unique(part)) == 1 for part in (values[:16], values))
+    return all(len(pd.unique(part)) == 1 for part in (values[:16], values[::101], values))
 
 
 def _is_identifier(name: str, kind: str, values: np.ndarray) -> bool:

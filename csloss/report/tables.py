@@ -36,10 +36,9 @@ def methods(evidence: Evidence) -> Table:
 
 
 def verdicts(evidence: Evidence) -> Table:
-    added = [evidence.history.added] if evidence.history else []
     rows = [
         [found.against, money(found.gain.value), span(found.gain), found.verdict]
-        for found in [*evidence.verdicts.values(), *added]
+        for found in evidence.verdicts.values()
     ]
     return Table(["against", "gain", "95% interval", "verdict"], rows, (0, 3))
 

@@ -50,8 +50,9 @@ def history(evidence: Evidence) -> str | None:
         return None
     added = evidence.history.added
     return (
-        f"History added {money(added.gain.value)} (95% interval {span(added.gain)}): without it, "
-        f"the same model lost {money(added.cost)} on these rows."
+        f"History added {money(added.gain.value)} (95% interval {span(added.gain)}): on these "
+        f"rows, one model ({added.against}) lost {money(added.cost)} without the history columns, "
+        f"and {money(added.cost - added.gain.value)} with them."
     )
 
 

@@ -125,6 +125,7 @@ def test_small_parts_on_disk_give_the_same_columns(messy_log, monkeypatch):
     log = messy_log(1, n_rows=600, days=200)
     whole = features(log)
     monkeypatch.setattr(log_module, "_PART_ROWS", 3)
+    monkeypatch.setattr(log_module, "_BUSY_ROWS", 70)
     monkeypatch.setattr(log_module, "_WANTED_ROWS", 17)
     monkeypatch.setattr(spill, "_BYTES_IN_MEMORY", 100)
     pd.testing.assert_frame_equal(whole, features(log), check_exact=True)

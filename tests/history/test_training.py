@@ -28,7 +28,10 @@ def test_history_saves_money_and_the_report_says_how_much(policy, past, new, opt
     assert "add --entity card,terminal" in " ".join(plain.evidence["notices"])
     assert lost(new, policy.decide(new, history=past)) < 0.75 * lost(new, plain.decide(new))
     added = policy.evidence["history"]["added"]
-    assert added["gain"]["value"] == pytest.approx(added["cost"] - policy.evidence["cost"])
+    assert added["cost"] == pytest.approx(plain.evidence["cost"], rel=0.15)
+    assert added["cost"] - added["gain"]["value"] == pytest.approx(
+        policy.evidence["cost"], rel=0.15
+    )
     assert added["gain"]["low"] > 0
     page = (policy.save(tmp_path / "model") / "report.html").read_text()
     assert all(

@@ -1,8 +1,12 @@
 """The history columns of a log of any length and order, worked out a few entities at a time."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
+from functools import partial
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,6 +30,8 @@ from csloss.tables.user_table import UserTable
 
 _BUCKETS = 4_096
 _PART_ROWS = 50_000  # Few enough to stay in cache.
+_BUSY_ROWS = 500_000
+_MOST_THREADS = 4
 _WANTED_ROWS = 8_192
 _BLOCK_ROWS = 16_384
 _TIMES_KEPT = 200_000
@@ -101,18 +107,28 @@ class Log:
         return SpilledColumns(history, self.n_slots, self._worked_out(history))
 
     def _worked_out(self, history: History) -> Iterator[_Piece]:
-        for entity, columns in enumerate(entity_columns(history)):
-            spill = self._spills[entity]
-            for run in spill.runs(_PART_ROWS):
-                events, copies, originals = _needed(spill.read(*run), entity), _NO_SLOTS, _NO_SLOTS
-                if self.has_copies:
-                    events, copies, originals = counted_once(events)
-                for part in _periods(events, history.reach):
-                    slots, values = _values(Lines(history, entity, part), columns)
-                    yield _Piece(entity, slots, values)
-                    if (found := np.isin(originals, slots)).any():
-                        at = pd.Index(slots).get_indexer(originals[found])
-                        yield _Piece(entity, copies[found], values[at])
+        """A few parts at a time, side by side. A busy entity's is given out as it is made."""
+        n_threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        with ThreadPoolExecutor(n_threads) as pool:
+            for entity, spill in enumerate(self._spills):
+                work, runs = partial(self._pieces, history, entity), spill.runs(_PART_ROWS)
+                for first in range(0, len(runs), 2 * n_threads):
+                    parts = [spill.read(*run) for run in runs[first : first + 2 * n_threads]]
+                    small = [part for part in parts if len(part) <= _BUSY_ROWS]
+                    busy = [part for part in parts if len(part) > _BUSY_ROWS]
+                    yield from chain(*pool.map(list, map(work, small)), *map(work, busy))
+
+    def _pieces(self, history: History, entity: int, events: np.ndarray) -> Iterator[_Piece]:
+        events, copies, originals = _needed(events, entity), _NO_SLOTS, _NO_SLOTS
+        if self.has_copies:
+            events, copies, originals = counted_once(events)
+        columns = entity_columns(history)[entity]
+        for period in _periods(events, history.reach):
+            slots, values = _values(Lines(history, entity, period), columns)
+            yield _Piece(entity, slots, values)
+            if (found := np.isin(originals, slots)).any():
+                at = pd.Index(slots).get_indexer(originals[found])
+                yield _Piece(entity, copies[found], values[at])
 
     def _keep_some_times(self, times: np.ndarray) -> None:
         """Those of every so many rows, however the log is cut into batches."""
@@ -166,14 +182,14 @@ def _needed(events: np.ndarray, entity: int) -> np.ndarray:
 
 def _periods(events: np.ndarray, reach: float) -> Iterator[np.ndarray]:
     """One busy entity can fill a part. It is then cut in time, so memory follows the window."""
-    if len(events) <= 10 * _PART_ROWS:
+    if len(events) <= _BUSY_ROWS:
         yield events
         return
     order = events["time"].argsort(kind="stable")
     times, start = events["time"][order], 0
     while start < len(times):
         first = int(times.searchsorted(times[start] - reach))
-        stop = start + max(start - first, 10 * _PART_ROWS)
+        stop = start + max(start - first, _BUSY_ROWS)
         period = events.take(order[first:stop])
         period["slot"][: start - first] = NOT_WANTED
         yield period

@@ -208,8 +208,12 @@ class Memory:
             if len(latest) == _CLOCK_ROWS // 2:
                 self._clock = float(latest[0])
             kept.append(events)
-            kept = [part[part["time"] >= self._horizon] for part in kept]
-        return np.concatenate(kept)
+            if sum(map(len, kept)) > 2 * len(kept[0]):
+                kept = [self._not_expired(kept)]
+        return self._not_expired(kept)
+
+    def _not_expired(self, parts: list[np.ndarray]) -> np.ndarray:
+        return np.concatenate([part[part["time"] >= self._horizon] for part in parts])
 
     def _lines_of(self, entity: int, events: np.ndarray, rows: list[Row]) -> dict[int, _Line]:
         lines = Lines(self.history, entity, events[events["keys"][:, entity] != NO_KEY])

@@ -9,7 +9,7 @@ import pandas as pd
 from csloss.errors import InputError
 from csloss.names import match_name
 from csloss.preparation.history.columns import own_columns
-from csloss.preparation.history.coverage import Coverage, what_it_needs
+from csloss.preparation.history.coverage import Coverage, needs_history, what_it_needs
 from csloss.preparation.history.events import read_events, time_of
 from csloss.preparation.history.log import Log, SpilledColumns
 from csloss.preparation.history.plan import History
@@ -49,8 +49,14 @@ def with_own_history(history: History, source: UserTable) -> JoinedTable:
     return JoinedTable(**vars(source), joined=Log.of(history, source).spilled_columns(history))
 
 
-def with_history(history: History, new: UserTable, past: UserTable) -> JoinedTable:
+def with_history(history: History | None, new: UserTable, past: UserTable | None) -> UserTable:
     """Refuses a `past` that lacks what the `new` rows look back on."""
+    if not history:
+        if past:
+            raise InputError("this policy was trained with no --entity, so it takes no history")
+        return new
+    if not past:
+        raise needs_history(history, "give them with --history (history= in Python)")
     earlier, later = Coverage(history), Coverage(history)
     for frame in new.batches([history.time], {history.time: history.kinds[history.time]}):
         require_times(frame[history.time])

@@ -42,8 +42,9 @@ def chosen_windows(times: np.ndarray, waits: Sequence[float], dated: bool) -> li
 
 
 def longest_pause(times: np.ndarray, windows: Sequence[float]) -> float:
-    """Twice the log's longest lull, so that nights and holidays are no missing rows."""
-    return float(max(2 * np.diff(times).max(initial=0), windows[-3:][0]))
+    """Twice the log's long lulls, such as nights and weekends. An outage or two set no rule."""
+    lull = np.sort(np.diff(times))[-3:].min(initial=windows[-1])
+    return float(max(2 * lull, windows[-3:][0], min(DAY, windows[-1] / 7)))
 
 
 def length_name(length: float, dated: bool) -> str:
