@@ -155,7 +155,7 @@ def test_without_a_gap_no_label_is_used(messy_log):
 @pytest.mark.parametrize(
     ("days", "n_entities", "tick", "windows"),
     [
-        (30, 100, "s", ["1h", "6h", "3d", "14d"]),
+        (30, 100, "s", ["1h", "1d", "3d", "14d"]),
         (365, 10, "s", ["1h", "1d", "7d", "30d"]),
         (12 * 365, 1_000, "D", ["3d", "90d", "1y", "5y"]),
     ],

@@ -10,9 +10,9 @@ from csloss.preparation.values import DAY, extent
 MINUTE, HOUR, YEAR = 60, 3_600, 365 * DAY
 _UNITS = {"year": YEAR, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": 1}
 _ROUND_TIMES = [
-    *(1, 10, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR),
+    *(1, 10, MINUTE, 10 * MINUTE, HOUR),
     *(days * DAY for days in (1, 3, 7, 14, 30, 90, 180)),
-    *(years * YEAR for years in (1, 2, 5)),
+    *(years * YEAR for years in (1, 2, 3, 5)),
 ]
 _ROUND_NUMBERS = [float(f"{digit}e{power}") for power in range(-6, 19) for digit in (1, 2, 5)]
 _SHARES_OF_LONGEST = (1 / 720, 1 / 30, 1 / 4, 1)  # Of 30 days: an hour, a day and a week.
