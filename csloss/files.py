@@ -1,15 +1,17 @@
-"""Outputs that appear whole or not at all."""
+"""Outputs that appear whole or not at all, and the small files of settings."""
 
 import os
 import re
 import shutil
 import sys
 import time
+import tomllib
 import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from csloss.errors import InputError
 
@@ -18,6 +20,15 @@ PathLike = str | os.PathLike[str]
 _DRAFT = re.compile(r"\.[0-9a-f]{12}\.partial.*")
 _DAY = 86_400
 _HAS_NO_LOCKS = sys.platform == "win32"
+
+
+def read_toml(path: Path, what: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read the {what} in {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
 
 
 @contextmanager

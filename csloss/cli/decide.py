@@ -23,6 +23,12 @@ def decide(
     ] = None,
     history: o.History = None,
     reasons: Annotated[bool, typer.Option(help="Say why each row was not passed.")] = True,
+    letter: Annotated[
+        bool, typer.Option("--letter", help="Add the leading columns, as reasons for a customer.")
+    ] = False,
+    wording: Annotated[
+        Path | None, typer.Option(help="A TOML file of your words for those; implies --letter.")
+    ] = None,
     capacity: o.Capacity = None,
     set_: o.Set = None,
     id: o.Id = None,
@@ -47,7 +53,8 @@ def decide(
     how["capacity"] = o.assignments("--capacity", capacity)
     summary: dict[str, Any] = {"actions": Counter(dict.fromkeys(policy.actions, 0))}
     with writer:
-        for batch in policy.decide_batches(file, id=id, reasons=reasons, **how):
+        why: dict[str, Any] = {"reasons": reasons, "letter": wording or letter}
+        for batch in policy.decide_batches(file, id=id, **why, **how):
             summary["actions"].update(batch["action"].value_counts().to_dict())
             has_id = batch.columns[0] != "action"
             writer.write(batch if has_id else batch.reset_index(names="row"))

@@ -17,10 +17,16 @@ def monitor(
 ) -> None:
     """Check new rows for drift and, where labels have arrived, for cost. An alarm exits with 3."""
     from csloss.plain import from_plain
+    from csloss.policy.policy import load
     from csloss.report import results, text
     from csloss.workflows.monitor import monitor
 
-    result = monitor(model, file, history=history, read=reading.read)
-    print(text.as_json(result) if json else text.monitoring(from_plain(results.Monitoring, result)))
+    policy = load(model)
+    result = monitor(policy, file, read=reading.read)
+    found, trained = (
+        from_plain(results.Monitoring, result),
+        from_plain(results.Preview, policy.evidence),
+    )
+    print(text.as_json(result) if json else text.monitoring(found, trained))
     if result["alarms"]:
         raise typer.Exit(ALARM)

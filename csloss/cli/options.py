@@ -100,6 +100,8 @@ class SignOffOptions:
     baseline: Annotated[
         str | None, _text("Sign-off", "ACTION", "Count money saved from this action for all rows.")
     ] = None
+    currency: Annotated[str | None, _text("Sign-off", "SIGN", "Such as EUR or £.")] = None
+    title: Annotated[str | None, _text("Sign-off", "TEXT", "What the report is called.")] = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""95% intervals for sums of money, and the verdicts that follow from them.
+"""95% intervals for sums of money and for shares, and the verdicts that follow from them.
 
 Money is heavy-tailed: a few rows can be most of a sum, and a sample tends to lack the largest.
 So each limit is a quantile of the sum's Bayesian bootstrap with one extra row on that side, after
@@ -100,6 +100,29 @@ def savings_interval(
     high = value + error.high / abs(total)
     all_costs = total > 0 and cost.min() >= 0
     return Interval(value, value + error.low / abs(total), min(high, 1) if all_costs else high)
+
+
+def share_interval(part: float, whole: float, squares: float) -> Interval:
+    """Wilson's, for weighted rows whose weights sum to `whole`, and their squares to `squares`."""
+    if not whole > 0:
+        return Interval(math.nan, math.nan, math.nan)
+    value, pull = min(float(part / whole), 1.0), _Z**2 * squares / whole**2
+    middle = (value + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
+    # The limits' product is known, which keeps the lower one exact near 0.
+    return Interval(value, value**2 / (1 + pull) / (middle + half), min(middle + half, 1.0))
+
+
+def ratio_interval(share: Interval, other: Interval) -> Interval:
+    """For one share over an independent other, from each one's limits on a log scale."""
+    if not other.value > 0:
+        return Interval(math.nan, math.nan, math.nan)
+    if not share.value > 0:
+        return Interval(0.0, 0.0, share.high / other.value)
+    value = share.value / other.value
+    down = math.hypot(math.log(share.value / share.low), math.log(other.high / other.value))
+    up = math.hypot(math.log(share.high / share.value), math.log(other.value / other.low))
+    return Interval(value, value * math.exp(-down), value * math.exp(up))
 
 
 def caution(n_positives: int) -> str | None:

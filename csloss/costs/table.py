@@ -1,7 +1,6 @@
 """The one type of costs, whichever interface they came in by."""
 
 import math
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from csloss.costs import cells
 from csloss.costs.formula import Formula
 from csloss.errors import InputError
-from csloss.files import PathLike
+from csloss.files import PathLike, read_toml
 from csloss.names import find_name, match_name, quoted
 
 CLASSES = ("if_negative", "if_positive")
@@ -72,7 +71,7 @@ class CostTable:
             return cls(_two_actions(given), parameters or {}, columns)
         if given:
             raise InputError("give the costs in a file (--costs) or one by one, not both")
-        stated = costs if isinstance(costs, Mapping) else _read_toml(Path(costs))
+        stated = costs if isinstance(costs, Mapping) else read_toml(Path(costs), "costs")
         for section, content in stated.items():
             if section not in ("actions", "parameters") or not isinstance(content, Mapping):
                 raise InputError(f"costs have [parameters] and [actions.NAME]; found `{section}`")
@@ -194,15 +193,6 @@ def _two_actions(given: Mapping[str, Cost]) -> dict[str, dict[str, Cost]]:
         "pass": {"if_negative": given.get("cost_tn", 0), "if_positive": given["cost_fn"]},
         "flag": {"if_negative": given["cost_fp"], "if_positive": given.get("cost_tp", 0)},
     }
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read the costs in {path}: {error.strerror}") from None
-    except ValueError as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
 
 
 def _check_actions(actions: Mapping[str, Any], classes: Sequence[str]) -> None:

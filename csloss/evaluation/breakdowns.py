@@ -14,6 +14,7 @@ from csloss.costs.intervals import sum_interval
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.evaluation.ledger import Ledger
+from csloss.evaluation.review import binned
 from csloss.report.results import (
     Boundary,
     Calibration,
@@ -124,15 +125,7 @@ def calibration(ledger: Ledger, proba: np.ndarray) -> Calibration:
     mass = (weight * np.sqrt(proba)).cumsum()
     n_bins = int(np.clip(y.sum() // 10, 2, _CALIBRATION_BINS))
     starts = np.unique(np.searchsorted(mass, np.arange(n_bins) / n_bins * mass[-1]))
-    rows, squares, predicted, observed = (
-        np.add.reduceat(weight * values, starts) for values in (1, weight, proba, y)
-    )
-    with np.errstate(invalid="ignore"):  # A bin whose weights are all zero is left out.
-        return Calibration(
-            predicted=(predicted / rows).tolist(),
-            observed=(observed / rows).tolist(),
-            rows=(rows**2 / squares).tolist(),
-        )
+    return binned(proba, y, weight, starts)
 
 
 def sensitivity(

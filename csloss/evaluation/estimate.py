@@ -6,11 +6,13 @@ import numpy as np
 
 from csloss.costs.capacity import apply_cutoffs
 from csloss.costs.decision import expected_costs, sigmoid
-from csloss.evaluation import breakdowns
+from csloss.evaluation import breakdowns, review
 from csloss.evaluation.cross_validation import HeldOut
+from csloss.evaluation.fairness import GroupTally
 from csloss.evaluation.fit_policy import FittedPolicy
 from csloss.evaluation.incumbent import incumbent_actions
 from csloss.evaluation.ledger import Ledger
+from csloss.evaluation.over_time import over_time
 from csloss.evaluation.validation import Validation
 from csloss.report.results import Evidence, Preview, Verdict
 
@@ -30,6 +32,11 @@ def estimate(
         for rival, theirs in rivals
         if rival.rule.has_probability or len(problem.costs.actions) == 2
     }
+    groups = GroupTally(fitted.policy.protected, len(problem.costs.actions))
+    if groups.protected:
+        case = None if problem.examples.case is None else problem.examples.case[rows]
+        frame = problem.frame[list(groups.protected)].take(rows)
+        groups.add(frame, score, action, ledger.weight, ledger.y, case)
     evidence = Evidence(
         **vars(preview),
         **vars(ledger.facts(problem.costs.actions)),
@@ -43,16 +50,23 @@ def estimate(
         blend=fitted.blend,
         importance=fitted.importance,
         capacity=fitted.capacity,
+        directions=problem.features.directions,
+        fairness=groups.fairness(groups, method.rule.has_probability),
+        effects=fitted.effects,
+        over_time=over_time(validation, ledger, action),
+        ranking=review.ranking(ledger, logits),
     )
     if not method.rule.has_probability:
         return evidence
+    as_used = replace(ledger, limits=fitted.limits_as_used, stated_baseline=ledger.baseline_action)
     cost_columns = problem.frame[problem.costs.columns].take(rows)
     return replace(
         evidence,
         boundary=breakdowns.boundary(apply_cutoffs(ledger.costs, cutoffs, ledger.spend), amount),
         capacity_curve=breakdowns.capacity_curve(ledger, score),
         calibration=breakdowns.calibration(ledger, score),
-        sensitivity=breakdowns.sensitivity(ledger, score, action, problem.costs, cost_columns),
+        close_calls=review.close_calls(ledger, score, cutoffs),
+        sensitivity=breakdowns.sensitivity(as_used, score, action, problem.costs, cost_columns),
     )
 
 

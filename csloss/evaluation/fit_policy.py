@@ -6,8 +6,9 @@ import numpy as np
 
 from csloss.costs import money
 from csloss.costs.capacity import Limit
-from csloss.evaluation import drift
+from csloss.evaluation import drift, review
 from csloss.evaluation.cross_validation import HeldOut
+from csloss.evaluation.fairness import protected_groups
 from csloss.evaluation.ledger import Ledger
 from csloss.evaluation.methods import Method
 from csloss.evaluation.validation import Validation
@@ -25,11 +26,12 @@ from csloss.preparation.history.columns import own_columns
 from csloss.preparation.history.training_rows import warm_rows
 from csloss.preparation.problem import Problem
 from csloss.preparation.sampling import FOR_FITTING, SampleSize
-from csloss.report.results import CapacityUse
+from csloss.report.results import CapacityUse, Effect
 
 # The saved model has more rows than a fold's, so it trains for longer.
 _LONGER = 1.2
 _FOR_REFERENCE = SampleSize(least=10_000, ratio=1, most=10_000)
+_FOR_EFFECTS = SampleSize(least=50, ratio=1, most=50)
 _IMPORTANCE_SCORINGS = 12_000
 _SCORING_ROWS = 100_000
 _EXPORT_TOLERANCE = 2e-3
@@ -45,6 +47,7 @@ class FittedPolicy:
     policy: Policy
     blend: dict[str, float]
     importance: dict[str, float]
+    effects: dict[str, Effect]
     capacity: list[CapacityUse] = field(default_factory=list)
     limits_as_used: list[Limit] = field(default_factory=list)
 
@@ -89,11 +92,13 @@ def fit_policy(
         reference=drift.reference(problem, scorer.encoder, scored, sample.weight),
         learned_rows=LearnedRows.of(problem, own_columns(problem.history, scorer.kinds)),
         history=problem.history,
+        protected=protected_groups(problem),
         evidence={},
         probe=Probe.of(scorer.model, encoded.x, settings.seed),
     )
     names = [family.name for family in method.families]
-    return FittedPolicy(policy, dict(zip(names, blend.weights, strict=True)), importance)
+    effects = review.effects(scorer, sample.sample(_FOR_EFFECTS, rng), sample.x, importance)
+    return FittedPolicy(policy, dict(zip(names, blend.weights, strict=True)), importance, effects)
 
 
 def exported(models: Models, blend: Blend, sample: Examples) -> Model:

@@ -89,6 +89,9 @@ class Ledger:
     def cost(self, action: np.ndarray) -> np.ndarray:
         return money.chosen(self.by_action, action)
 
+    def saved(self, action: np.ndarray) -> np.ndarray:
+        return self.baseline - self.cost(action)
+
     def f1(self, action: np.ndarray, rows: slice = slice(None)) -> float:
         alerted, y, weight = action[rows] > 0, self.y[rows], self.weight[rows]
         return 2 * weight[alerted & y].sum() / (weight[alerted].sum() + weight[y].sum() or 1)

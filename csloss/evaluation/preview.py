@@ -6,7 +6,9 @@ import numpy as np
 
 from csloss.costs.decision import cheapest_range
 from csloss.errors import InputWarning
+from csloss.evaluation.fairness import named_like_protected
 from csloss.evaluation.validation import Validation
+from csloss.names import quoted
 from csloss.preparation.history.training_rows import entity_hint, history_in_words
 from csloss.preparation.problem import Problem
 from csloss.report.results import CostExample, Preview, StatedCosts
@@ -40,6 +42,11 @@ def preview(validation: Validation, title: str) -> Preview:
             f"on {rewarded.sum():,} rows, such as row {problem.frame.index[rewarded.argmax()]}, a "
             f"false alarm costs less than `{costs.actions[0]}`; check for negative amounts, and "
             "that the first action is the one that lets a row through"
+        )
+    if sensitive := named_like_protected(problem.features.names):
+        notices.append(
+            f"the model learns from {quoted(sensitive)}, which may be a trait that decisions must "
+            "not depend on; --protected keeps such a column out, and compares its groups"
         )
     for notice in notices:
         warnings.warn(notice, InputWarning, stacklevel=4)

@@ -1,14 +1,35 @@
 """Meeting capacities over a whole table, which is read again for each."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from csloss.costs.capacity import Cutoffs, Limit, apply_cutoffs
+from csloss.costs.capacity import Cutoffs, Limit, Pool, apply_cutoffs, require_a_free_action
 from csloss.costs.shortlist import Shortlist
+from csloss.errors import InputError
 from csloss.policy.scoring import Scored, Scorer
 from csloss.preparation.periods import period_starts
 from csloss.preparation.zones import days_as_written
+
+
+def stored_cutoffs(
+    stored: Mapping[str, float | None], actions: list[str], limits: Sequence[Limit] = ()
+) -> dict[Pool, float]:
+    """Those of a policy's cut-offs whose actions have none of these `limits` in their place."""
+    limited, cutoffs = [limit.pool for limit in limits], {}
+    for key, cutoff in stored.items():
+        pool = Pool.from_key(key, actions)
+        if any(pool.actions == other.actions for other in limited):
+            continue
+        if cutoff is None:
+            name = pool.name(actions)
+            raise InputError(
+                f"the cut-off for `{name}` was set under the old costs; give its capacity "
+                f"again (--capacity {name}=N), or train with the new costs"
+            )
+        cutoffs[pool] = cutoff
+    require_a_free_action([*limited, *cutoffs], len(actions))
+    return cutoffs
 
 
 def within_capacity(

@@ -37,6 +37,7 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
         "explained_by": list(evidence["importance"])[:CANDIDATES],
         "table_columns": list(evidence["columns"]),
         "learned_rows": None,
+        "protected": {},
         "history": None,
         "probe": None,
         "reference": reference

@@ -9,6 +9,7 @@ import numpy as np
 
 from csloss.errors import InputError
 from csloss.names import find_name, match_name
+from csloss.policy.letters import Wording
 from csloss.preparation.history.columns import named_columns
 from csloss.preparation.history.coverage import Coverage
 from csloss.preparation.history.events import NO_KEY, key_of, time_of
@@ -40,7 +41,9 @@ class Live:
     def __len__(self) -> int:
         return len(self._memory)
 
-    def decide_one(self, row: Mapping[str, Any], reason: bool = False) -> dict[str, Any]:
+    def decide_one(
+        self, row: Mapping[str, Any], reason: bool = False, letter: bool | Wording = False
+    ) -> dict[str, Any]:
         """As `Policy.decide_one`, and the row is remembered. A retry of its id counts once."""
         if not hasattr(row, "keys"):
             raise InputError(f"a row must be a dict by column; got {type(row).__name__}")
@@ -57,7 +60,7 @@ class Live:
                 self._memory.record(seen, positive)
             values = self._memory.columns(seen)
         whole.update(zip(self._blank, np.array(values, np.float32).tolist(), strict=True))
-        return self._policy.decided_one(whole, reason)
+        return self._policy.decided_one(whole, reason, letter)
 
     def record(self, id: Any, outcome: Any) -> bool:
         """Set or correct a row's outcome, which counts once the row is older than the gap.

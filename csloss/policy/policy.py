@@ -9,32 +9,27 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from csloss.costs.capacity import (
-    NEEDS_DATES,
-    Capacity,
-    Limit,
-    Pool,
-    apply_cutoffs,
-    require_a_free_action,
-)
+from csloss.costs.capacity import NEEDS_DATES, Capacity, Limit, Pool, apply_cutoffs
 from csloss.costs.table import Cost, CostTable
 from csloss.errors import InputError
 from csloss.files import PathLike, numbered_folder
 from csloss.names import find_name, match_name
 from csloss.plain import from_plain, to_plain
 from csloss.policy import format_1, storage
-from csloss.policy.capacity import within_capacity
+from csloss.policy.capacity import stored_cutoffs, within_capacity
+from csloss.policy.groups import Groups
 from csloss.policy.learned_rows import LearnedRows
+from csloss.policy.letters import Wording
 from csloss.policy.live import Live
 from csloss.policy.model import Model, require_runtime
 from csloss.policy.probe import Probe
-from csloss.policy.reasons import reasons
 from csloss.policy.reference import Reference
 from csloss.policy.rules import saved_rule
 from csloss.policy.scoring import Scored, Scorer
 from csloss.policy.unfamiliar import UnfamiliarRows
+from csloss.policy.why import Why
 from csloss.preparation.encoding import Encoder
-from csloss.preparation.history.columns import named_columns, own_columns
+from csloss.preparation.history.columns import own_columns
 from csloss.preparation.history.coverage import needs_history
 from csloss.preparation.history.new_rows import with_history
 from csloss.preparation.history.plan import History
@@ -45,6 +40,7 @@ from csloss.tables.user_table import UserTable
 Table: TypeAlias = pd.DataFrame | PathLike
 _ROLES = ("target", "id", "time", "weight", "group")
 _SAVED = (*_ROLES, "labels", "cutoffs", "typical", "explained_by", "table_columns", "evidence")
+_SAVED_PARTS = ("reference", "learned_rows", "protected", "history", "probe")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,6 +64,7 @@ class Policy:
     table_columns: list[str]  # All of the training table's, which new costs may name.
     reference: Reference
     learned_rows: LearnedRows | None
+    protected: dict[str, Groups]
     evidence: dict[str, Any]
     history: History | None = None  # How far back it looks, if it learned from entities.
     probe: Probe | None = None
@@ -96,6 +93,7 @@ class Policy:
         time: str | None = None,
         id: str | None = None,
         reasons: bool = False,
+        letter: bool | Wording = False,
         read: ReadOptions | None = None,
     ) -> Iterator[pd.DataFrame]:
         """The id, `action`, `proba` and each action's expected cost, in constant memory.
@@ -109,25 +107,30 @@ class Policy:
             time: The date column for a capacity by day, week or month, if not the policy's own.
             id: The column to copy to the result, if not the policy's own.
             reasons: Add a `reason` for each row that does not take the first action.
+            letter: Add their leading columns as `column_1`, `reason_1` and so on, for a customer.
+                Give True, or your wording as a TOML file or a dict of its shape.
             read: How to read a file that cannot say for itself.
         """
         source = self.table(data, history, read)
         names = source.names()
         id = find_name(id, names) if id else self.id and match_name(self.id, names)
         extra: dict[str, Kind] = {copy_of(id): "text"} if id else {}
+        why = Why(self, reasons, letter)
         unfamiliar = UnfamiliarRows(self.scorer.encoder, self.reference.columns)
         for scored, expected, action in self.decided(source, capacity, time, extra):
             unfamiliar.add(scored.frame, scored.x)
-            columns = self._columns(scored, expected, action, reasons)
+            columns = self._columns(scored, expected, action) | why.fields(scored, action)
             copied = {f"{id}_" if id in columns else id: scored.frame[key].array for key in extra}
             yield pd.DataFrame(copied | columns, index=scored.frame.index, copy=False)
         unfamiliar.warn()
 
-    def decide_one(self, row: Mapping[str, Any], reason: bool = False) -> dict[str, Any]:
+    def decide_one(
+        self, row: Mapping[str, Any], reason: bool = False, letter: bool | Wording = False
+    ) -> dict[str, Any]:
         """One row's decision, with `decide`'s keys. `unseen` lists any new categories' columns."""
         if self.history:
             raise needs_history(self.history, "decide rows one by one with policy.live(past)")
-        return self.decided_one(row, reason)
+        return self.decided_one(row, reason, letter)
 
     def live(
         self, history: Table, *, id: str | None = None, read: ReadOptions | None = None
@@ -147,7 +150,9 @@ class Policy:
         past = None if history is None else UserTable.of(history, read)
         return with_history(self.history, UserTable.of(data, read), past)
 
-    def decided_one(self, row: Mapping[str, Any], reason: bool) -> dict[str, Any]:
+    def decided_one(
+        self, row: Mapping[str, Any], reason: bool, letter: bool | Wording
+    ) -> dict[str, Any]:
         """`decide_one` for a row that holds any history columns."""
         scorer = self.scorer
         x, costs, unseen, priced = scorer.preparer.one(row)
@@ -157,9 +162,8 @@ class Policy:
             values = apply_cutoffs(np.array([values]), self._own_cutoffs, spend)[0].tolist()
         result: dict[str, Any] = {"action": self.actions[values.index(min(values))]}
         result.update(zip(self._output_names, outputs, strict=True))
-        if reason:
-            why = self._reason_of_one(row) if result["action"] != self.actions[0] else None
-            result["reason"] = why
+        if reason or letter is not False:
+            result |= Why(self, reason, letter).of_one(row, result["action"])
         return result | {"unseen": unseen} if unseen else result
 
     def decided(
@@ -182,7 +186,8 @@ class Policy:
         read: Any = partial(self.scorer.batches, source, extra)
         if limits and isinstance(source.data, pd.DataFrame):
             read = list(read()).__iter__  # In memory already, so scored only once.
-        return within_capacity(self.scorer, read, limits, self._cutoffs(limits), time)
+        cutoffs = stored_cutoffs(self.cutoffs, self.actions, limits)
+        return within_capacity(self.scorer, read, limits, cutoffs, time)
 
     def outcome_columns(self, source: UserTable) -> dict[str, Kind]:
         """Those of training's target, weight and group that a table has."""
@@ -209,7 +214,9 @@ class Policy:
         """Write the policy and its report, by default to a new numbered folder under `runs`."""
         from csloss.report.page import page
 
-        self._cutoffs([])  # A policy that cannot decide by itself is not saved.
+        stored_cutoffs(
+            self.cutoffs, self.actions
+        )  # A policy that cannot decide by itself is not saved.
         folder = numbered_folder(storage.RUNS) if folder is None else Path(folder).expanduser()
         storage.check_folder(folder, overwrite)
         content = {
@@ -217,10 +224,7 @@ class Policy:
             "fixed_costs": self.scorer.rule.fixed,
             "costs": self.scorer.costs.to_dict(),
             "encoder": self.scorer.encoder,
-            **{
-                name: getattr(self, name)
-                for name in (*_SAVED, "reference", "learned_rows", "history", "probe")
-            },
+            **{name: getattr(self, name) for name in (*_SAVED, *_SAVED_PARTS)},
         }
         storage.write(
             folder, to_plain(content), self.scorer.model.graph, page(self._results), overwrite
@@ -245,46 +249,14 @@ class Policy:
     def _output_names(self) -> list[str]:
         return self.scorer.rule.output_names(self.actions)
 
-    def _columns(
-        self, scored: Scored, expected: np.ndarray, action: np.ndarray, explained: bool
-    ) -> dict[str, Any]:
-        columns = {"action": pd.array(self.actions, dtype="str").take(action)}
-        columns.update(
-            zip(self._output_names, self.scorer.rule.outputs(scored.logits, expected), strict=True)
-        )
-        if explained:
-            why = reasons(
-                self.scorer, scored, action, self.typical, self.explained_by, self.history
-            )
-            columns["reason"] = pd.array(why, dtype="str")
-        return columns
-
-    def _reason_of_one(self, row: Mapping[str, Any]) -> str | None:
-        made = named_columns(self.history) if self.history else {}
-        source = UserTable.of(pd.DataFrame([dict(row)]))
-        [decided] = self.decided(source, extra=dict.fromkeys(made, "number"))
-        return self._columns(*decided, explained=True)["reason"][0]
+    def _columns(self, scored: Scored, expected: np.ndarray, action: np.ndarray) -> dict[str, Any]:
+        outputs = self.scorer.rule.outputs(scored.logits, expected)
+        named = dict(zip(self._output_names, outputs, strict=True))
+        return {"action": pd.array(self.actions, dtype="str").take(action), **named}
 
     @cached_property
     def _own_cutoffs(self) -> dict[Pool, float]:
-        return self._cutoffs([])
-
-    def _cutoffs(self, limits: list[Limit]) -> dict[Pool, float]:
-        """The stored cut-offs of the actions that have no limit of their own now."""
-        limited, cutoffs = [limit.pool for limit in limits], {}
-        for key, cutoff in self.cutoffs.items():
-            pool = Pool.from_key(key, self.actions)
-            if any(pool.actions == other.actions for other in limited):
-                continue
-            if cutoff is None:
-                name = pool.name(self.actions)
-                raise InputError(
-                    f"the cut-off for `{name}` was set under the old costs; give its capacity "
-                    f"again (--capacity {name}=N), or train with the new costs"
-                )
-            cutoffs[pool] = cutoff
-        require_a_free_action([*limited, *cutoffs], len(self.actions))
-        return cutoffs
+        return stored_cutoffs(self.cutoffs, self.actions)
 
 
 def load(folder: PathLike) -> Policy:
@@ -301,6 +273,7 @@ def load(folder: PathLike) -> Policy:
             learned_rows=sketch and from_plain(LearnedRows, sketch),
             history=content["history"] and from_plain(History, content["history"]),
             probe=content["probe"] and from_plain(Probe, content["probe"]),
+            protected={name: from_plain(Groups, own) for name, own in content["protected"].items()},
             **{name: content[name] for name in _SAVED},
         )
     except Exception as error:  # ONNX Runtime's errors share no narrower class.

@@ -42,7 +42,7 @@ def reasons(
     rows = np.flatnonzero(action)
     if not rows.size:
         return texts
-    some = Scored(scored.frame.iloc[rows], *(part[rows] for part in scored[1:]))
+    some = scored.take(rows)
     falls = raises(scorer, some, typical, columns)
     leading = np.argsort(-falls, axis=1, kind="stable")[:, :_NAMED]
     leading[np.take_along_axis(falls, leading, axis=1) < _NOTICEABLE] = -1

@@ -25,6 +25,9 @@ class Scored(NamedTuple):
     costs: np.ndarray
     logits: np.ndarray
 
+    def take(self, rows: np.ndarray) -> "Scored":
+        return Scored(self.frame.iloc[rows], *(part[rows] for part in self[1:]))
+
 
 @dataclass(frozen=True)
 class Scorer:

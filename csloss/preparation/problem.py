@@ -137,8 +137,9 @@ class Problem:
 
     @property
     def amount_name(self) -> str:
-        """What plots and volumes measure a row by: the first column of the cost of a miss."""
-        return next(iter(self.costs.columns), "cost of a miss")
+        """What plots and volumes measure a row by: the largest column in the cost of a miss."""
+        names = self.costs.formulas[1][0].columns or self.costs.columns[:1]
+        return max(names, key=lambda name: self.frame[name].abs().mean(), default="cost of a miss")
 
     @property
     def amount(self) -> np.ndarray:

@@ -10,11 +10,16 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from csloss.report import tables, words
+from csloss.report import sign_off, tables, words
 from csloss.report.results import Evidence
 
 _DPI = 130
-_WIDE, _HALF = (8.6, 3.7), (4.4, 3.1)
+# Each plot's size in inches, and the left, bottom, width and height of its axes as shares of that.
+_LAYOUTS = {
+    "decisions": ((8.6, 3.5), (0.09, 0.15, 0.66, 0.82)),
+    "capacity": ((8.6, 2.3), (0.09, 0.21, 0.66, 0.74)),
+    "calibration": ((4.4, 3.1), (0.17, 0.15, 0.78, 0.82)),
+}
 
 
 def page(evidence: Evidence) -> str:
@@ -34,7 +39,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"tables": tables, "words": words}
+    templates.globals |= {"sign_off": sign_off, "tables": tables, "words": words}
     templates.filters["prose"] = _prose
     return templates
 
@@ -56,11 +61,10 @@ def _picture(name: str, evidence: Evidence) -> str:
     from csloss.report import plots
 
     plot: Callable[..., Any] = getattr(plots, name)
-    is_wide, has_names = name == "decisions", name in ("sensitivity", "importance")
-    left, right = (0.09, 0.8) if is_wide else (0.32 if has_names else 0.17, 0.96)
+    size, axes = _LAYOUTS[name]
     with rc_context({"font.size": 9, "text.usetex": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables show such names whole.
-        figure, image = Figure(_WIDE if is_wide else _HALF), io.BytesIO()
-        plot(evidence, figure.add_axes((left, 0.15, right - left, 0.77)))
+        figure, image = Figure(size), io.BytesIO()
+        plot(evidence, figure.add_axes(axes))
         figure.savefig(image, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
     return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"

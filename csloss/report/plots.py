@@ -9,15 +9,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullLocator
 
+from csloss.costs.intervals import share_interval
 from csloss.errors import InputError
 from csloss.names import find_name
 from csloss.plain import from_plain
 from csloss.report.results import Boundary, Compared, Evidence, Preview, Scatter
+from csloss.report.words import acted, outcome
 
 T = TypeVar("T")
 
-_BLUE, _GREY, _INK = "#1f6fb2", "#a9b1ba", "#1d2733"
-_ACTION_COLOURS = (_GREY, "#e08a1e", "#b5364b", "#2a9d8f", "#7a5bb5")
+_BLUE, _GREY, _INK, _ORANGE = "#1f6fb2", "#a9b1ba", "#1d2733", "#e08a1e"
+_ACTION_COLOURS = (_GREY, _ORANGE, "#b5364b", "#2a9d8f", "#7a5bb5")
 _SCORE_TICKS = (1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99)
 _LOWEST, _HIGHEST = 1e-6, 0.998
 _SHOWN_COLUMNS = 12
@@ -43,10 +45,10 @@ def _decisions(ax: Axes, evidence: Preview, scatter: Scatter, boundary: Boundary
     for at, action in enumerate(actions):
         rows = (points.action == at) & (points.positive == 0)
         colour = _ACTION_COLOURS[at % len(_ACTION_COLOURS)]
-        label = f"negative, {_literal(action)}"
+        label = f"{_literal(outcome(evidence, False), 14)}, {_literal(action, 14)}"
         ax.plot(points.amount[rows], score[rows], ".", ms=4, color=colour, mew=0, label=label)
-    rows = points.positive == 1
-    ax.plot(points.amount[rows], score[rows], "x", ms=3.5, mew=0.7, c=_BLUE, label="positive")
+    rows, positive = points.positive == 1, _literal(outcome(evidence), 28)
+    ax.plot(points.amount[rows], score[rows], "x", ms=3.5, mew=0.7, c=_BLUE, label=positive)
     # Before any level line, which would fix the limits on the linear scale.
     _amount_axis(ax, points.amount, evidence.amount)
     if boundary:
@@ -63,32 +65,39 @@ def _decisions(ax: Axes, evidence: Preview, scatter: Scatter, boundary: Boundary
 
 
 def capacity(policy: Any, ax: Axes) -> Axes:
-    """Money saved against the number of alerts allowed."""
+    """Money saved against the number of rows that may have an action other than the first."""
     evidence = _result(Evidence, policy)
     for key, colour, label in (("by_risk", _GREY, "risk"), ("by_gain", _BLUE, "expected gain")):
         curve = _of_probabilities(evidence.capacity_curve)[key]
         ax.plot(curve.alerts, curve.saved, color=colour, label=f"ranked by {label}")
     ax.plot(evidence.alerts, evidence.saved.value, "o", color=_INK, label="this policy")
-    ax.set(xlabel="alerts allowed", ylabel="money saved")
+    taken = acted(list(evidence.costs.actions)).replace("`", "")
+    ax.set(xlabel=f"rows allowed to get {_literal(taken, 60)}", ylabel=_money_saved(evidence))
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.yaxis.set_major_formatter(EngFormatter(sep=""))
-    ax.legend(frameon=False, loc="lower right")
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return _tidied(ax)
 
 
 def calibration(policy: Any, ax: Axes) -> Axes:
-    """The observed share of positives against the predicted one, with Wilson's 95% intervals."""
-    found = _of_probabilities(_result(Evidence, policy).calibration)
-    predicted, observed, rows = map(np.array, (found.predicted, found.observed, found.rows))
-    pull = 1.96**2 / rows
-    middle = (observed + pull / 2) / (1 + pull)
-    half = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
-    ends = [np.nanmin(predicted) / 2, 1]
+    """The observed share of positives against the predicted one, with 95% intervals."""
+    evidence = _result(Evidence, policy)
+    every = _of_probabilities(evidence.calibration)
+    shares = np.array([*every.predicted, *every.observed, 0.02])
+    ends = [np.nanmin(every.predicted) / 2, min(1.3 * np.nanmax(shares), 1)]
     ax.plot(ends, ends, color=_GREY, lw=1)
-    ax.vlines(predicted, middle - half, middle + half, color=_BLUE, lw=1)
-    ax.plot(predicted, observed, "o", ms=4, color=_BLUE)
-    scale = "log" if ends[0] < 0.01 else "linear"
-    ax.set(xscale=scale, yscale=scale, xlabel="predicted risk", ylabel="share that was positive")
+    parts = [(every, _BLUE, "all rows"), (evidence.close_calls, _ORANGE, "close calls")]
+    for found, colour, label in parts:
+        if found:
+            pairs = zip(found.observed, found.rows, strict=True)
+            _, low, high = zip(
+                *(share_interval(n * share, n, n) for share, n in pairs), strict=True
+            )
+            ax.vlines(found.predicted, low, high, color=colour, lw=1)
+            ax.plot(found.predicted, found.observed, "o", ms=4, color=colour, label=label)
+    scale, positive = "log" if ends[0] < 0.01 else "linear", _literal(outcome(evidence), 24)
+    ax.set(xscale=scale, yscale=scale, xlabel="predicted risk", ylabel=f"share that was {positive}")
+    ax.legend(frameon=False, loc="lower right")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set(major_formatter=_PERCENT, minor_locator=NullLocator())
     return _tidied(ax)
@@ -106,7 +115,7 @@ def sensitivity(policy: Any, ax: Axes) -> Axes:
     ax.axvline(evidence.saved.value, color=_INK, lw=1, label="as stated")
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 0.97))
-    return _bars(ax, names, "money saved")
+    return _bars(ax, names, _money_saved(evidence))
 
 
 def importance(policy: Any, ax: Axes) -> Axes:
@@ -141,6 +150,10 @@ def _of_probabilities(part: T | None) -> T:
     if part is None:
         raise InputError("this plot needs probabilities; train without --loss, or with --loss bce")
     return part
+
+
+def _money_saved(evidence: Evidence) -> str:
+    return f"money saved, {_literal(evidence.currency)}" if evidence.currency else "money saved"
 
 
 def _boundaries(ax: Axes, boundary: Boundary, actions: list[str]) -> None:

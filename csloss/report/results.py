@@ -41,6 +41,7 @@ class Preview:
     notices: list[str]
     validation: str
     amount: str
+    currency: str | None = None
 
 
 @result
@@ -134,8 +135,70 @@ class HistoryGain:
 
 
 @result
+class Period:
+    """`passed` rows took the first action, and `caught` positives another."""
+
+    first: str
+    last: str
+    rows: float
+    passed: float
+    positives: float
+    caught: float
+    saved: float
+
+
+@result
+class OverTime:
+    """`period` is such as "week". Without one, the `column` holds plain numbers, not dates."""
+
+    column: str
+    periods: list[Period]
+    period: str | None = None
+    saved_a_month: float | None = None
+
+
+@result
+class Ranking:
+    auc: float
+    gini: float
+    ks: float
+
+
+@result
+class Effect:
+    """The mean `risk` with a number set `at` each value, or a category at each of its `levels`."""
+
+    risk: list[float]
+    at: list[float] | None = None
+    levels: list[str] | None = None
+
+
+@result
+class GroupRates:
+    """The share that got each action, and its `ratios` to the favoured group's.
+
+    `missed` is of the positives, and `false_alarms` of the negatives.
+    """
+
+    rows: int
+    actions: list[Interval]
+    ratios: list[Interval] | None = None
+    missed: Interval
+    false_alarms: Interval
+    predicted: float
+    observed: Interval
+
+
+@result
+class Fairness:
+    groups: dict[str, GroupRates]
+    favoured: str
+    stand_ins: dict[str, float]
+
+
+@result
 class Evidence(Preview, Tested, Measures):
-    """A policy's estimate. The parts that are None by default need a probability, or entities."""
+    """A policy's estimate. The parts with a default need a probability, dates or an option."""
 
     method: str
     methods: dict[str, Measures]
@@ -147,9 +210,15 @@ class Evidence(Preview, Tested, Measures):
     importance: dict[str, float]
     capacity: list[CapacityUse]
     changes: list[str] = field(default_factory=list)
+    directions: dict[str, int] = field(default_factory=dict)
+    fairness: dict[str, Fairness] = field(default_factory=dict)
+    effects: dict[str, Effect] = field(default_factory=dict)
+    over_time: OverTime | None = None
+    ranking: Ranking | None = None
     boundary: Boundary | None = None
     capacity_curve: dict[str, CapacityCurve] | None = None
     calibration: Calibration | None = None
+    close_calls: Calibration | None = None
     sensitivity: list[Sensitivity] | None = None
     history: HistoryGain | None = None
 
@@ -206,6 +275,8 @@ class Monitoring:
     not_watched: list[str]
     positives: Check | None
     cost: Check | None
+    fairness: dict[str, Fairness] | None = None
+    not_compared: list[str] | None = None
 
 
 @result

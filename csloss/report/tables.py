@@ -5,68 +5,88 @@ import statistics
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from csloss.costs.cells import CELLS
 from csloss.costs.intervals import Interval
 from csloss.report.results import Check, Compared, Evidence, Monitoring, Preview, Shift
-from csloss.report.words import money, share, span
+from csloss.report.words import acted, in_currency, money, outcome, percent, share, span
 
 _HISTORY_COLUMNS = 12
 
 
 class Table(NamedTuple):
-    """The columns at the positions `text` are words; the others are figures."""
+    """The columns at the positions `text` are words; the others are figures.
+
+    The page draws `bars`, one for each row.
+    """
 
     header: list[str]
     rows: list[list[str]]
     text: tuple[int, ...] = (0,)
+    bars: list[float] | None = None
 
 
-def methods(evidence: Evidence) -> Table:
+def methods(evidence: Evidence, with_own: bool = True) -> Table:
+    shown = in_currency(evidence)
     rows = [
         [
             name,
-            money(found.cost),
-            money(found.saved.value),
-            share(found.savings.value),
+            shown(found.cost),
+            shown(found.saved.value),
+            percent(found.savings.value),
             f"{found.alerts:,}",
             f"{found.f1:.2f}",
         ]
         for name, found in evidence.methods.items()
+        if with_own or name != evidence.method
     ]
-    return Table(["held-out rows", "money lost", "money saved", "savings", "alerts", "F1"], rows)
+    taken = acted(list(evidence.costs.actions))
+    return Table(["held-out rows", "money lost", "money saved", "savings", taken, "F1"], rows)
 
 
-def verdicts(evidence: Evidence) -> Table:
+def verdicts(evidence: Evidence, with_baseline: bool = True) -> Table:
+    """The gain over the baseline, or over a rival that does the same, is the money saved."""
+    shown = in_currency(evidence)
     rows = [
-        [found.against, money(found.gain.value), span(found.gain), found.verdict]
+        [found.against, shown(found.gain.value), span(found.gain, shown), found.verdict]
         for found in evidence.verdicts.values()
+        if with_baseline or not math.isclose(found.cost, evidence.baseline)
     ]
     return Table(["against", "gain", "95% interval", "verdict"], rows, (0, 3))
 
 
 def outcomes(evidence: Evidence) -> Table:
     actions, found = list(evidence.costs.actions), evidence.outcomes
-    header = ["true class", "action", "rows", "money lost", f"total {evidence.amount}"]
+    header = ["outcome", "action", "rows", "money lost", f"total `{evidence.amount}`"]
     rows = [
         [
-            "positive" if cell.positive else "negative",
+            outcome(evidence, cell.positive),
             actions[cell.action],
             f"{cell.rows:,}",
-            money(cell.cost),
+            money(cell.cost, evidence.currency),
             money(cell.volume),
         ]
         for cell in sorted(found, key=lambda cell: not cell.positive)
     ]
+    rows.append(["all", "", "", money(evidence.cost, evidence.currency), ""])
     width = 4 if found[0].volume is None else 5
     return Table(header[:width], [row[:width] for row in rows], (0, 1))
 
 
 def sensitivity(evidence: Evidence) -> Table:
+    shown, actions = in_currency(evidence), list(evidence.costs.actions)
+    cells = CELLS | {
+        f"{action} if {side}": (label, at)
+        for at, action in enumerate(actions)
+        for label, side in enumerate(("negative", "positive"))
+    }
+    names = {name: _cell(evidence, actions[at], label) for name, (label, at) in cells.items()}
+    names |= {name: f"`{name}`" for name in evidence.costs.parameters}
     rows = [
         [
-            f"{found.cost} \N{MULTIPLICATION SIGN} {found.factor:g}",
-            money(found.saved_as_is),
-            money(found.gain_of_deciding_again.value),
-            span(found.gain_of_deciding_again),
+            f"{names[found.cost]} \N{MULTIPLICATION SIGN} {found.factor:g}",
+            shown(found.saved_as_is),
+            shown(found.gain_of_deciding_again.value),
+            span(found.gain_of_deciding_again, shown),
         ]
         for found in evidence.sensitivity or ()
     ]
@@ -76,27 +96,36 @@ def sensitivity(evidence: Evidence) -> Table:
 
 
 def formulas(evidence: Preview) -> Table:
+    titles = {
+        "if_positive": f"cost if `{outcome(evidence)}`",
+        "if_negative": f"cost if `{outcome(evidence, False)}`",
+    }
+    if any("spend" in costs for costs in evidence.costs.actions.values()):
+        titles["spend"] = "spends"
     rows = [
-        [action, *(costs[side].removesuffix(".0") for side in ("if_positive", "if_negative"))]
+        [action, *(costs.get(side, "").removesuffix(".0") for side in titles)]
         for action, costs in evidence.costs.actions.items()
     ]
-    return Table(["action", "cost if positive", "cost if negative"], rows, (0, 1, 2))
+    return Table(["action", *titles.values()], rows, (0, 1, 2, 3))
 
 
 def cost_examples(evidence: Preview) -> Table:
-    costs = evidence.costs
-    sides = [(at, side) for at in range(len(costs.actions)) for side in ("positive", "negative")]
-    actions = list(costs.actions)
+    costs, shown = evidence.costs, in_currency(evidence)
+    cells = [(at, action, label) for at, action in enumerate(costs.actions) for label in (1, 0)]
     rows = [
         [
             found.row,
             *(f"{value:,.10g}" for value in found.values.values()),
-            *(money(getattr(found, f"if_{side}")[at]) for at, side in sides),
+            *(shown((found.if_negative, found.if_positive)[label][at]) for at, _, label in cells),
         ]
         for found in evidence.cost_examples
     ]
-    priced = [f"{actions[at]} a {side}" for at, side in sides]
+    priced = [_cell(evidence, action, label) for _, action, label in cells]
     return Table(["row", *costs.columns, *priced], rows)
+
+
+def _cell(evidence: Preview, action: str, label: int) -> str:
+    return f"{action} if {outcome(evidence, bool(label))}"
 
 
 def columns(evidence: Preview) -> Table:

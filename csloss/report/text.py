@@ -3,16 +3,17 @@
 import json
 import re
 import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 from csloss.names import quoted
-from csloss.report import tables, words
-from csloss.report.results import Compared, Evidence, Monitoring, Preview, WhatIf
+from csloss.report import sign_off, tables, words
+from csloss.report.results import Compared, Evidence, Fairness, Monitoring, Preview, WhatIf
 from csloss.report.tables import Table
 
 _WIDTH = 100
 _WIDEST_CELL = 56
-_PLOT_POINTS = ("scatter", "boundary", "capacity_curve")
+_PLOT_POINTS = ("scatter", "boundary", "capacity_curve", "effects")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A column's name must not steer the terminal.
 
 
@@ -30,8 +31,10 @@ def results(evidence: Evidence) -> str:
         f"{words.headline(evidence)} {words.estimate(evidence)}",
         words.history(evidence),
         *words.cautions(evidence),
+        *words.notices(evidence),
         tables.verdicts(evidence),
         tables.methods(evidence),
+        *_groups(evidence.fairness, evidence),
     )
 
 
@@ -49,15 +52,18 @@ def comparison(evidence: Compared) -> str:
     )
 
 
-def monitoring(result: Monitoring) -> str:
+def monitoring(result: Monitoring, evidence: Preview) -> str:
     state = f"ALARM: {'; '.join(result.alarms)}." if result.alarms else "No alarm."
     counts = f"{result.rows:,} rows, {result.labelled_rows:,} with labels."
+    lacking = result.not_compared
     clocks = f"Times, watched only for going empty or constant: {quoted(result.not_watched)}."
     return _joined(
         f"{state} {counts}",
         words.learned_rows(result.learned_rows),
         tables.monitoring(result),
         clocks if result.not_watched else None,
+        *_groups(result.fairness or {}, evidence),
+        f"Protected columns that this table lacks: {quoted(lacking)}." if lacking else None,
     )
 
 
@@ -74,6 +80,13 @@ def what_if(result: WhatIf) -> str:
 def as_json(result: dict[str, Any]) -> str:
     """For programs. The plots' points are left out."""
     return json.dumps(_without_plots(result), indent=1)
+
+
+def _groups(fairness: dict[str, Fairness], evidence: Preview) -> Iterator[str | Table]:
+    actions = list(evidence.costs.actions)
+    for name, parts in sign_off.groups(fairness, evidence).items():
+        yield words.groups(name, fairness[name], actions[0])
+        yield from parts
 
 
 def _without_plots(result: dict[str, Any]) -> dict[str, Any]:

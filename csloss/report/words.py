@@ -2,25 +2,84 @@
 
 import math
 from collections.abc import Callable
+from datetime import date
+from functools import partial
 
-from csloss.costs.intervals import BETTER, WORSE, Interval
-from csloss.report.results import CapacityUse, Check, Evidence, Preview
+from csloss.costs.intervals import BETTER, WORSE, Interval, share_interval
+from csloss.costs.labels import POSITIVE_WORDS, are_yes_or_no
+from csloss.names import name_key
+from csloss.report.results import CapacityUse, Check, Evidence, Fairness, OverTime, Preview
+
+Shown = Callable[[float | None], str]
+_SAYS_NOTHING = ("class", "label", "outcome", "target", "y")
 
 
-def money(value: float | None) -> str:
+def money(value: float | None, currency: str | None = None) -> str:
     if value is None or math.isnan(value):
         return "n/a"
-    if 0 < abs(value) < 0.1:
-        return f"{value:.2g}"
-    return f"{value:,.0f}" if abs(value) >= 100 or value % 1 == 0 else f"{value:,.2f}"
+    size = abs(value)
+    digits = f"{size:,.0f}" if size >= 100 or size % 1 == 0 else f"{size:,.2f}"
+    digits, minus = f"{size:.2g}" if 0 < size < 0.1 else digits, "-" if value < 0 else ""
+    if currency and currency[-1].isalpha():
+        return f"{currency}\N{NO-BREAK SPACE}{minus}{digits}"
+    return f"{minus}{currency or ''}{digits}"
+
+
+def in_currency(evidence: Preview) -> Shown:
+    return partial(money, currency=evidence.currency)
 
 
 def share(value: float | None) -> str:
     return "n/a" if value is None or math.isnan(value) else f"{value:.3f}"
 
 
-def span(interval: Interval | Check, shown: Callable[[float | None], str] = money) -> str:
+def percent(value: float | None) -> str:
+    """With enough digits that few does not read as none, nor nearly all as all."""
+    if value is None or math.isnan(value):
+        return "n/a"
+    gap = min(abs(value), abs(1 - value))
+    return f"{value:.{0 if gap < 1e-9 else 1 if gap >= 0.01 else 2 if gap >= 1e-4 else 4}%}"
+
+
+def part_of(part: float, whole: float) -> str:
+    return percent(part / whole if whole > 0 else None)
+
+
+def ratio(value: float | None) -> str:
+    return "n/a" if value is None or not math.isfinite(value) else f"{value:.2f}"
+
+
+def span(interval: Interval | Check, shown: Shown = money) -> str:
     return f"{shown(interval.low)} to {shown(interval.high)}"
+
+
+def with_span(interval: Interval, shown: Shown = percent) -> str:
+    known = math.isfinite(interval.value)
+    return f"{shown(interval.value)} ({span(interval, shown)})" if known else "n/a"
+
+
+def outcome(evidence: Preview, positive: bool = True) -> str:
+    """The user's word for a class: its label or, for a plain yes, the target's name."""
+    side, target = "positive" if positive else "negative", evidence.target
+    if not are_yes_or_no(set(evidence.labels.values())):
+        return evidence.labels[side]
+    if evidence.labels["positive"] not in POSITIVE_WORDS:
+        return f"{target} = {evidence.labels[side]}"
+    if name_key(target) in _SAYS_NOTHING:
+        return side
+    return ("" if positive else "not ") + target.removeprefix("is_")
+
+
+def acted(actions: list[str]) -> str:
+    """Any action but the first."""
+    return " or ".join(f"`{action}`" for action in actions[1:])
+
+
+def dates(over_time: OverTime, first: str, last: str) -> str:
+    if over_time.period:
+        days = map(date.fromisoformat, (first, last))
+        first, last = (f"{day.day} {day:%b %Y}" for day in days)
+    return first if first == last else f"{first} to {last}"
 
 
 def headline(evidence: Evidence) -> str:
@@ -35,24 +94,44 @@ def headline(evidence: Evidence) -> str:
     return "This policy pays."
 
 
+def what_it_does(evidence: Evidence) -> str:
+    actions, when = list(evidence.costs.actions), ""
+    if found := evidence.over_time:
+        during = dates(found, found.periods[0].first, found.periods[-1].last)
+        when = f", {during}" if found.period else f", with `{found.column}` {during}"
+    return (
+        f"For each row the policy weighs the risk of `{outcome(evidence)}` against what is at "
+        f"stake, and chooses `{actions[0]}`{',' if len(actions) > 2 else ' or'} {acted(actions)}. "
+        f"It was tested on {evidence.tested_rows:,} rows that it had not learned from{when}."
+    )
+
+
+def against(evidence: Evidence) -> str:
+    verb = "costs" if evidence.baseline >= 0 else "earns"
+    amount = money(abs(evidence.baseline), evidence.currency)
+    return f"`{evidence.baseline_action}` for every row {verb} {amount}"
+
+
 def estimate(evidence: Evidence) -> str:
+    shown, over_time = in_currency(evidence), evidence.over_time
+    monthly = over_time.saved_a_month if over_time else None
     return (
         f"On {evidence.tested_rows:,} held-out rows, {evidence.tested_positives:,} of them "
-        f"positive, it saved {money(evidence.saved.value)} (95% interval "
-        f"{span(evidence.saved)}), where `{evidence.baseline_action}` for every row costs "
-        f"{money(evidence.baseline)}. Savings: {share(evidence.savings.value)} "
-        f"({span(evidence.savings, share)})."
+        f"`{outcome(evidence)}`, it saved {shown(evidence.saved.value)} (95% interval "
+        f"{span(evidence.saved, shown)}), where {against(evidence)}. "
+        f"Savings: {with_span(evidence.savings)} of that."
+        + ("" if monthly is None else f" At this rate it saves {shown(monthly)} a month.")
     )
 
 
 def history(evidence: Evidence) -> str | None:
     if not evidence.history:
         return None
-    added = evidence.history.added
+    added, shown = evidence.history.added, in_currency(evidence)
     return (
-        f"History added {money(added.gain.value)} (95% interval {span(added.gain)}): on these "
-        f"rows, one model ({added.against}) lost {money(added.cost)} without the history columns, "
-        f"and {money(added.cost - added.gain.value)} with them."
+        f"History added {shown(added.gain.value)} (95% interval {span(added.gain, shown)}): on "
+        f"these rows, one model ({added.against}) lost {shown(added.cost)} without the history "
+        f"columns, and {shown(added.cost - added.gain.value)} with them."
     )
 
 
@@ -63,6 +142,49 @@ def table_facts(evidence: Preview) -> str:
     )
 
 
+def promises(evidence: Evidence) -> list[str]:
+    """What holds for every row, by construction."""
+    by_sign = [[n for n, own in evidence.directions.items() if own == sign] for sign in (1, -1)]
+    sentences = (
+        "Risk never falls as {} rises.",
+        "Risk never rises as {} rises.",
+        "No decision reads {}.",
+    )
+    return [
+        sentence.format(" or ".join(f"`{name}`" for name in names))
+        for sentence, names in zip(sentences, (*by_sign, evidence.fairness), strict=True)
+        if names
+    ]
+
+
+def groups(name: str, found: Fairness, first_action: str) -> str:
+    told = ", ".join(f"`{feature}` ({value:.2f})" for feature, value in found.stand_ins.items())
+    return (
+        f"The groups of `{name}`, with 95% intervals. Ratios are to `{found.favoured}`, which gets "
+        f"`{first_action}` most often. "
+        + (
+            f"These features stood in for it in training, by correlation from 0 to 1: {told}."
+            if told
+            else "No single feature stood in for it in training."
+        )
+    )
+
+
+def close_calls(evidence: Evidence) -> str | None:
+    if not (found := evidence.close_calls):
+        return None
+    rows = sum(found.rows)
+    predicted, observed = (
+        sum(n * value for n, value in zip(found.rows, values, strict=True))
+        for values in (found.predicted, found.observed)
+    )
+    return (
+        "Close calls are rows whose action differs between half and twice their odds. Their "
+        f"predicted risk is {part_of(predicted, rows)}, and "
+        f"{with_span(share_interval(observed, rows, rows))} were `{outcome(evidence)}`."
+    )
+
+
 def cautions(evidence: Evidence) -> list[str]:
     """All that a reader must know before trusting the figures."""
     changes = [
@@ -70,7 +192,7 @@ def cautions(evidence: Evidence) -> list[str]:
         for change in evidence.changes
     ]
     capacities = [_capacity(found) for found in evidence.capacity]
-    return [*changes, *filter(None, [evidence.caution]), *capacities, *notices(evidence)]
+    return [*changes, *filter(None, [evidence.caution]), *capacities]
 
 
 def notices(preview: Preview) -> list[str]:

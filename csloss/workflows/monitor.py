@@ -1,6 +1,7 @@
 """Whether new rows still look like training's, and whether they cost what was expected."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,8 +10,10 @@ from csloss.costs.decision import sigmoid
 from csloss.errors import InputError
 from csloss.evaluation.checks import Outcomes, mean_score_check
 from csloss.evaluation.drift import Watch
+from csloss.evaluation.fairness import GroupTally
 from csloss.evaluation.fresh_rows import FreshRows
 from csloss.files import PathLike
+from csloss.names import match_name
 from csloss.plain import to_plain
 from csloss.policy.policy import Policy, Table, load
 from csloss.preparation.examples import row_weights
@@ -35,31 +38,38 @@ def monitor(
     """
     policy = policy if isinstance(policy, Policy) else load(policy)
     source, reference, scorer = policy.table(data, history, read), policy.reference, policy.scorer
-    score, fresh = Watch(reference.score, scorer.encoder), FreshRows([policy], Outcomes)
+    protected = {n: own for n, own in policy.protected.items() if match_name(n, source.names())}
+    new_groups = partial(GroupTally, protected, len(policy.actions))
+    groups, fresh = new_groups(), FreshRows([policy], lambda: (Outcomes(), new_groups()))
+    extra = {name: own.kind for name, own in protected.items()}
+    score = Watch(reference.score, scorer.encoder)
     watched = {name: before for name, before in reference.columns.items() if name in scorer.kinds}
     watches = {name: Watch(before, scorer.encoder) for name, before in watched.items()}
     n_rows, score_sum, squared_weights = 0, 0.0, 0.0
-    for scored, _, action in policy.decided(source, extra=policy.outcome_columns(source)):
+    for scored, _, action in policy.decided(source, extra=policy.outcome_columns(source) | extra):
         frame, proba = scored.frame, sigmoid(scored.logits)
         weight = row_weights(frame, policy.weight)
         score.add(pd.Series(scored.logits), weight)
         for name, watch in watches.items():
             watch.add(frame[name], weight)
+        groups.add(frame, proba, action, weight)
         n_rows += len(weight)
         score_sum += (weight * proba).sum()
         squared_weights += (weight**2).sum()
         if policy.target in frame:
             known, y = known_outcomes(frame[policy.target], policy.labels)
             labelled = [part[known] for part in (proba, scored.costs, action, weight)]
-            for outcomes, rows in fresh.split([frame[known]]):
-                outcomes.add(*(part[rows] for part in (*labelled, y)))
+            for (outcomes, by_group), rows in fresh.split([frame[known]]):
+                risk, costs, *taken = (part[rows] for part in (*labelled, y))
+                outcomes.add(risk, costs, *taken)
+                by_group.add(frame.loc[known, list(protected)][rows], risk, *taken)
     if not squared_weights:
         raise InputError(f"the weight `{policy.weight}` is 0 in every row")
     effective_rows, level = score.total**2 / squared_weights, _DRIFT_CHANCE / (len(watches) + 1)
     shifts = {name: w.shift(reference, effective_rows, level) for name, w in watches.items()}
     binned = [name for name, before in watched.items() if before.shares]
     shown = [name for name, shift in shifts.items() if name in binned or shift.alarm]
-    tally = fresh.tally or Outcomes()
+    tally, labelled_groups = fresh.tally or (Outcomes(), None)
     result = Monitoring(
         rows=n_rows,
         labelled_rows=tally.rows,
@@ -72,6 +82,8 @@ def monitor(
         ],
         positives=tally.positives_check(reference) if tally.weight else None,
         cost=tally.cost_check(scorer.rule.has_probability) if tally.weight else None,
+        fairness=groups.fairness(labelled_groups, scorer.rule.has_probability) or None,
+        not_compared=[name for name in policy.protected if name not in protected] or None,
     )
     return to_plain(replace(result, alarms=_alarms(result)))
 

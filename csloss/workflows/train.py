@@ -61,6 +61,7 @@ def train(
     device: str = "auto",
     read: ReadOptions | None = None,
     title: str | None = None,
+    currency: str | None = None,
     watcher: Watcher | None = None,
 ) -> Policy:
     """Find the decisions that lose the least money on a DataFrame or a file.
@@ -103,6 +104,7 @@ def train(
         device: Where networks train: "auto", "cpu" or "cuda".
         read: How to read a file that cannot say for itself.
         title: What the report calls the table.
+        currency: The sign or code that the report puts before money, such as "£" or "EUR".
         watcher: Told of the table before training, and of each step.
     """
     monotone = bool(len(increasing) or len(decreasing))
@@ -142,7 +144,7 @@ def train(
 
     validation = Validation.plan(Problem.read(source, roles, table, seed), folds, seed)
     ledger = Ledger.of(validation, validation.limits_when_tested(limits), base)
-    shown = preview(validation, title or source.title)
+    shown = replace(preview(validation, title or source.title), currency=currency)
     watcher.started(shown, len(validation.folds) * (2 if validation.problem.history else 1) + 1)
     held = cross_validate(validation, methods, settings, watcher.advanced)
     fitted = fit_policy(validation.problem, ledger, method, settings, held)

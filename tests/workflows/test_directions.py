@@ -83,7 +83,7 @@ def test_no_decision_or_reason_moves_with_a_protected_column(promised):
 
 def test_new_costs_cannot_bring_a_protected_column_in():
     table = loans(500, 0)
-    policy = csloss.train(table, "default", **COSTS, protected="debt", model="linear", folds=2)
+    policy = csloss.train(table, "default", **COSTS, protected="debt,sex", model="linear", folds=2)
     with pytest.raises(csloss.InputError, match="debt"):
         policy.with_costs(cost_fp="debt / 10")
 
@@ -101,4 +101,4 @@ def test_new_costs_cannot_bring_a_protected_column_in():
 )
 def test_a_promise_that_cannot_be_kept_is_refused(options, message):
     with pytest.raises(csloss.InputError, match=message):
-        csloss.train(loans(300, 0), "default", **COSTS, **options)
+        csloss.train(loans(300, 0), "default", **COSTS, **{"protected": "sex"} | options)
