@@ -18,7 +18,9 @@ _BIRTH_WORD = re.compile(r"birth|geburt|naissance|nacimiento|(^|[\W_])(dob|born|
 _DEADLINE_WORD = re.compile(r"expir|matur|deadline|(^|[\W_])(due|until|exp)([\W_]|$)")
 _LIFELONG = 25 * _YEAR  # Between the first and last tenth; people's ages spread further.
 _MOSTLY_FILLED = 0.9
-_EPOCH_SECONDS = (631_152_000, 4_102_444_800)  # 1990 and 2100.
+_EPOCH_SECONDS = (631_152_000, 4_102_444_800)  # 1990 and 2100, as are the serial days.
+_SERIAL_DAYS = (32_874, 73_051)
+_SERIAL_WORD = re.compile(r"(^|[\W_])(date|datetime|time|timestamp)([\W_]|$)")
 _CONVINCING_DAYS = 32  # More than a run of serial numbers can pass for.
 
 
@@ -88,12 +90,20 @@ def is_date_in_digits(column: pd.Series, named_as_time: bool) -> bool:
     return bool(in_range and (named_as_time or (named and np.ptp(seconds) >= 2 * DAY)))
 
 
-def is_date_but_for_strays(column: pd.Series) -> bool:
-    """Digits such as 20260131 with a few like 0 among them are no dates, but still order rows."""
-    if kind_of(column) != "number" or column[:100].abs().max() < 1e7:
+def orders_rows(column: pd.Series) -> bool:
+    """Whether these numbers stand for the event date, though they cannot be read as dates.
+
+    They are a spreadsheet's serial days, or digits such as 20260131 with strays like 0 among them.
+    """
+    if kind_of(column) != "number":
         return False
-    usual = column.clip(*column.quantile([0.05, 0.95], interpolation="nearest"))
-    return is_date_in_digits(usual, named_as_time=False) and _may_order_rows(column)
+    named = bool(_SERIAL_WORD.search(_words(column)))
+    if not named and column[:100].abs().max() < 1e7:
+        return False
+    low, high = column.quantile([0.05, 0.95], interpolation="nearest")
+    is_serial = named and _SERIAL_DAYS[0] <= low <= high - 2 and high < _SERIAL_DAYS[1]
+    is_date = is_serial or is_date_in_digits(column.clip(low, high), named_as_time=False)
+    return is_date and _may_be_when(column)
 
 
 def is_clock(column: pd.Series) -> bool:
@@ -104,10 +114,10 @@ def is_clock(column: pd.Series) -> bool:
 
 def _may_be_event(column: pd.Series) -> bool:
     first, last = extent(seconds_of(column))
-    return last > first and _may_order_rows(column) and not _is_birth_date(column)
+    return last > first and _may_be_when(column) and not _is_birth_date(column)
 
 
-def _may_order_rows(column: pd.Series) -> bool:
+def _may_be_when(column: pd.Series) -> bool:
     is_other = any(word.search(_words(column)) for word in (_DEADLINE_WORD, _BIRTH_WORD))
     return bool(column.notna().mean() >= _MOSTLY_FILLED) and not is_other
 

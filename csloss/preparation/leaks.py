@@ -15,7 +15,8 @@ from csloss.preparation.splits import Fold, random_folds
 
 _FEWEST_ROWS = 8
 _SURE, _GREY = 0.8, 0.1  # A bin's risk; the second is counted from the base rate up.
-_MOST, _ALMOST_NONE, _NARROW = 0.5, 0.07, 0.1
+_MOST, _NARROW = 0.5, 0.1
+_ALMOST_NONE, _OF_THE_OTHERS = 0.07, 0.015  # Of those picked, and of their own class.
 _MOST_BINS = 20
 _HEAD = 500
 _FOR_SCREENING = SampleSize(4_000, 1, 4_000)
@@ -45,7 +46,7 @@ def refuse_leaks(
     boosted[np.concatenate(few)] *= np.concatenate([boost for _, boost in samples])
 
     def gives_away(values: np.ndarray, by_range: bool) -> bool:
-        picked, wrong, grey, total = _tally(values, rare, boosted, few, by_range)
+        picked, wrong, grey, total, _ = _tally(values, rare, boosted, few, by_range)
         if picked < 0.7 * _MOST * total or max(wrong, grey) > picked / 2:
             return False
         tallies = [_tally(values, rare, weight, fold, by_range) for fold in folds]
@@ -73,15 +74,16 @@ def whether_set(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), np.nan, ~np.isin(values, usual[:1]))
 
 
-def _is_leak(picked: float, wrong: float, grey: float, total: float) -> bool:
+def _is_leak(picked: float, wrong: float, grey: float, total: float, others: float) -> bool:
     most = picked > _MOST * total and picked >= _FEWEST_ROWS
-    return most and wrong <= _ALMOST_NONE * picked + 1 and grey <= _NARROW * picked
+    almost_none = wrong <= min(_ALMOST_NONE * picked, _OF_THE_OTHERS * others) + 1
+    return most and almost_none and grey <= _NARROW * picked
 
 
 def _tally(
     values: np.ndarray, rare: np.ndarray, weight: np.ndarray, fold: Fold, by_range: bool
 ) -> tuple[float, ...]:
-    """Of the tested rows: the rare ones picked, the others picked, the rare in grey, all rare."""
+    """Of the tested rows: rare ones picked, others picked, the rare in grey, each class."""
     learned, tested = _bins(values[fold.train], values[fold.test], rare[fold.train], by_range)
     size = max(learned.max(initial=0), tested.max(initial=0)) + 1
     known, weights = weight[fold.train], weight[fold.test]
@@ -91,7 +93,7 @@ def _tally(
     risk = (rare_weight / np.maximum(all_weight, 1e-9))[tested]
     base, is_rare = rare_weight.sum() / max(all_weight.sum(), 1e-9), rare[fold.test]
     sure, grey = risk >= _SURE, (risk < _SURE) & (risk > base + _GREY * (1 - base))
-    groups = (sure & is_rare, sure & ~is_rare, grey & is_rare, is_rare)
+    groups = (sure & is_rare, sure & ~is_rare, grey & is_rare, is_rare, ~is_rare)
     return tuple(float(weights[rows].sum()) for rows in groups)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.names import quoted
-from csloss.preparation.dates import event_date, is_date_but_for_strays, is_date_in_digits
+from csloss.preparation.dates import event_date, is_date_in_digits, orders_rows
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import IDENTIFIER, Features
 from csloss.preparation.history.columns import named_columns
@@ -188,7 +188,7 @@ def _timeline(sample: TableSample, roles: Roles) -> Timeline | None:
         require_times(frame[name][sample.classes != UNKNOWN])
     elif "time" not in roles.switched_off:
         own = frame.drop(columns=list(roles.set_aside()), errors="ignore")
-        name = event_date(own) or next(filter(lambda n: is_date_but_for_strays(own[n]), own), None)
+        name = event_date(own) or next(filter(lambda n: orders_rows(own[n]), own), None)
     if not name:
         if roles.gap is not None:
             raise InputError("--gap needs --time, the column that it is measured in")

@@ -391,12 +391,28 @@ def test_the_data_module_keeps_a_case_on_one_side():
     assert sum(map(len, sides)) == len(set.union(*sides)) == 600
 
 
-def test_a_stray_among_dates_in_digits_does_not_bring_back_random_folds():
+@pytest.mark.parametrize("serial", [False, True])
+def test_serial_days_or_a_stray_among_digits_do_not_bring_back_random_folds(serial):
     table = bursts(0)
-    table["at"] = table["at"].dt.strftime("%Y%m%d").astype(int).where(table.index != 77, 0)
+    at = table.pop("at")
+    digits = at.dt.strftime("%Y%m%d").astype(int).where(table.index != 77, 0)
+    table["date"] = 46_023 + (at - START) / pd.Timedelta(days=1) if serial else digits
     policy = train(table)
-    assert not pays(policy) and "Forward in time by `at`" in policy.evidence["validation"]
-    assert "at" not in policy.columns
+    assert not pays(policy) and "Forward in time by `date`" in policy.evidence["validation"]
+    assert "date" not in policy.columns
+
+
+def test_a_segment_that_is_nearly_all_one_class_is_no_leak_where_the_classes_are_even():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        plan = rng.integers(0, 3, 2_000)
+        fraud = rng.random(2_000) < np.array([0.05, 0.7, 0.85])[plan]
+        assert (
+            "plan"
+            in train(
+                pd.DataFrame({"plan": plan, "amount": 9, "fraud": fraud}), model="linear"
+            ).columns
+        )
 
 
 @pytest.mark.parametrize("role", ["id", "exclude"])
