@@ -32,6 +32,7 @@ class CostTable:
 
     Numbers and formulas can be saved, and stay with a policy from training to serving.
     The first action lets a row through, and wins ties. An action may also state its `spend`.
+    `units` has the word that follows each number in a column such as `36 months`.
     """
 
     def __init__(
@@ -40,10 +41,11 @@ class CostTable:
         parameters: Mapping[str, Any],
         columns: Iterable[str],
         classes: Sequence[str] = CLASSES,
+        units: Mapping[str, str] = {},
     ) -> None:
         _check_actions(actions, classes)
         columns = list(columns)
-        self.actions = list(actions)
+        self.actions, self.units = list(actions), dict(units)
         self.parameters = {name: _number(name, value) for name, value in parameters.items()}
         self.formulas = [
             [self._cell(costs[label], columns) for costs in actions.values()] for label in classes
@@ -106,7 +108,8 @@ class CostTable:
         }
         for action, formula in self.spends.items():
             actions[action][SPEND] = formula.text
-        return {"actions": actions, "parameters": dict(self.parameters), "columns": self.columns}
+        stated = {"actions": actions, "parameters": dict(self.parameters), "columns": self.columns}
+        return stated | {"units": self.units} if self.units else stated
 
     def changed(self, changes: Mapping[str, Cost], columns: Iterable[str] = ()) -> Self:
         """With new values for parameters or, where there are two actions, for the four costs."""
@@ -124,7 +127,7 @@ class CostTable:
         texts = [text for costs in stated["actions"].values() for text in costs.values()]
         used = {p for text in texts for p in Formula(text, known, self.parameters).parameters}
         kept = {name: value for name, value in stated["parameters"].items() if name in used}
-        return type(self)(stated["actions"], kept, known)
+        return type(self)(stated["actions"], kept, known, units=self.units)
 
     def matrix(self, rows: Any) -> np.ndarray:
         """`(N, K, A)` for a DataFrame, or for any array of rows where no cost names a column."""
@@ -170,7 +173,7 @@ class CostTable:
                 f"got {quoted(listed)}"
             )
         actions = dict(zip(listed, self.to_dict()["actions"].values(), strict=True))
-        return type(self)(actions, self.parameters, self.columns)
+        return type(self)(actions, self.parameters, self.columns, units=self.units)
 
     def _cell(self, cost: Any, columns: list[str]) -> Formula:
         return cost if isinstance(cost, _Numbers) else Formula(cost, columns, self.parameters)

@@ -14,6 +14,7 @@ from csloss.errors import InputError
 from csloss.names import find_name
 from csloss.preparation import zones
 from csloss.preparation.encoding import FLOAT32_MAX, Encoder, warn_of_unseen
+from csloss.preparation.units import batches_in_units, without_unit
 from csloss.tables import Kind, has_zone, typed_value, zone_of
 from csloss.tables.source import WHOLE, Share
 from csloss.tables.user_table import UserTable
@@ -49,7 +50,9 @@ class Preparer:
         """Typed as in training, with the `extra` columns too."""
         kinds = {**extra, **self.kinds}
         zoned = self.encoder.calendar.zoned
-        batches = source.batches([*kinds, *map(zone_of, zoned)], kinds, share)
+        batches = batches_in_units(
+            source, [*kinds, *map(zone_of, zoned)], kinds, self._units, share
+        )
         return (zones.checked(frame, zoned) for frame in batches)
 
     def encoded(self, source: UserTable) -> np.ndarray:
@@ -76,12 +79,17 @@ class Preparer:
                 raise zones.other_sort(name, had_zones)
         features = numbers[: len(self.encoder.numbers)]
         if not _plain_numbers(numbers):
+            numbers = list(map(without_unit, numbers, map(self._units.get, self._numbers)))
             numbers = list(map(_number, numbers, self._numbers))
             features = np.clip(numbers[: len(features)], -FLOAT32_MAX, FLOAT32_MAX).tolist()
         priced = {name: float(numbers[at]) for name, at in self._cost_places}
         costs = self.costs.of_one(priced) if self.costs else []
         x, unseen = self.encoder.one(features, others)
         return PreparedRow(x, costs, unseen, priced)
+
+    @property
+    def _units(self) -> dict[str, str]:
+        return self.costs.units if self.costs else {}
 
     @property
     def _cost_columns(self) -> list[str]:

@@ -22,6 +22,7 @@ from csloss.preparation.screening import Screening
 from csloss.preparation.splits import Separation, fewest_of_a_class
 from csloss.preparation.table_sample import TableSample, read_sample
 from csloss.preparation.timeline import Timeline
+from csloss.preparation.units import units_of
 from csloss.preparation.values import require_times
 from csloss.tables.user_table import UserTable
 
@@ -51,7 +52,13 @@ class Problem:
     @classmethod
     def read(cls, source: UserTable, roles: Roles, costs: CostTable, seed: int) -> Self:
         roles = roles.spelled_as(source.names())
-        sample = read_sample(source, roles, costs, seed)
+        try:
+            sample = read_sample(source, roles, costs, seed)
+        except InputError:  # Only now is it worth reading the costs' columns again, as text.
+            if not costs.columns or not (units := units_of(source, costs.columns)):
+                raise
+            costs = CostTable(**costs.to_dict(), units=units)
+            sample = read_sample(source, roles, costs, seed)
         return cls.of(with_history_columns(sample, source, roles, costs), roles, costs)
 
     @classmethod
@@ -119,6 +126,7 @@ class Problem:
     def uses(self) -> dict[str, str]:
         """What is done with each of the table's columns."""
         uses = dict.fromkeys(self.frame.columns, "") | self.features.uses | self.roles.set_aside()
+        uses |= {name: f"{uses[name]}, in {unit}" for name, unit in self.costs.units.items()}
         for name, direction in self.features.directions.items():
             uses[name] += f"; risk never {'falls' if direction > 0 else 'rises'} as it rises"
         made = named_columns(self.history) if self.history else {}

@@ -18,6 +18,7 @@ from csloss.preparation.hashing import random_keys
 from csloss.preparation.history.plan import History
 from csloss.preparation.labels import POSITIVE, UNKNOWN, Labels
 from csloss.preparation.roles import Roles
+from csloss.preparation.units import batches_in_units
 from csloss.preparation.zones import parted, with_zones
 from csloss.tables import Kind, kind_of, typed_frame
 from csloss.tables.source import WHOLE, Share
@@ -105,7 +106,7 @@ def read_sample(
         share, from_each = WHOLE, _alone
 
     def read() -> np.ndarray:
-        frames = source.batches(with_zones(columns), kinds, share)
+        frames = batches_in_units(source, with_zones(columns), kinds, costs.units, share)
         own.extend(_bounded(_batches(frames, roles, costs, share), most, seed))
         return sum((part.seen for part in own), np.zeros(3, np.int64))
 

@@ -16,6 +16,7 @@ class StatedCosts:
     actions: dict[str, dict[str, str]]
     parameters: dict[str, float]
     columns: list[str]
+    units: dict[str, str] | None = None
 
 
 @result
