@@ -1,7 +1,7 @@
 """The source of the manual's figures. Run it on an idle machine, with the `benchmark` extra.
 
     python scripts/benchmark.py                      # speed, on simulated tables
-    python scripts/benchmark.py --data DATA speed savings trust scale history own_model
+    python scripts/benchmark.py --data DATA speed savings trust scale history own_model sign_off
 
 DATA is a folder of the real tables that docs/benchmarks.md lists, as Parquet.
 """
@@ -12,7 +12,7 @@ import sys
 import warnings
 from pathlib import Path
 
-from benchmarks import history, own_model, savings, scale, speed, tables, trust
+from benchmarks import history, own_model, savings, scale, sign_off, speed, tables, trust
 from benchmarks.timing import duration, markdown
 from matplotlib.figure import Figure
 
@@ -26,8 +26,9 @@ SAVINGS = ("policies", "networks", "study")
 TRUST = ("coverage", "false_verdicts", "verdicts", "alarms")
 HISTORY = ("history_money", "history_speed", "history_scale")
 OWN_MODEL = ("loss_against_torch", "score_column", "objectives")
+SIGN_OFF = ("directions", "budget")
 GROUPS = {"speed": RACES, "savings": SAVINGS, "trust": TRUST, "scale": ("scale",)}
-GROUPS |= {"history": HISTORY, "own_model": OWN_MODEL}
+GROUPS |= {"history": HISTORY, "own_model": OWN_MODEL, "sign_off": SIGN_OFF}
 
 
 def races(parts, data, device):
@@ -74,7 +75,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    known = [*GROUPS, *RACES, *SAVINGS, *TRUST, *HISTORY, *OWN_MODEL]
+    known = [*GROUPS, *RACES, *SAVINGS, *TRUST, *HISTORY, *OWN_MODEL, *SIGN_OFF]
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(known)}")
     parser.add_argument("--data", type=Path, help="the folder of real tables")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
@@ -85,7 +86,7 @@ def main():
     parts = {part for name in options.parts or ["speed"] for part in GROUPS.get(name, [name])}
     if parts - set(known):
         parser.error(f"the parts are {', '.join(known)}")
-    if parts & {*SAVINGS, *OWN_MODEL[1:]} and not options.data:
+    if parts & {*SAVINGS, *OWN_MODEL[1:], *SIGN_OFF} and not options.data:
         parser.error("savings are measured on the real tables; give --data")
     warnings.simplefilter("ignore")
     if accelerator(options.device) == "cuda":  # A GPU's results are checked before it is timed.
@@ -103,6 +104,8 @@ def main():
         print(getattr(history, part)(options.data), end="\n\n", flush=True)
     for part in (part for part in OWN_MODEL if part in parts):
         print(getattr(own_model, part)(options.data, options.device), end="\n\n", flush=True)
+    for part in (part for part in SIGN_OFF if part in parts):
+        print(getattr(sign_off, part)(options.data), end="\n\n", flush=True)
     if "scale" in parts:
         print(scale.growth())
 
