@@ -3,6 +3,7 @@
 import typer
 
 from csloss import __version__
+from csloss.cli.challenge import challenge
 from csloss.cli.compare import compare
 from csloss.cli.decide import decide
 from csloss.cli.groups import with_groups
@@ -10,7 +11,7 @@ from csloss.cli.monitor import monitor
 from csloss.cli.train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (train, decide, compare, monitor):
+for command in (train, decide, compare, monitor, challenge):
     app.command()(with_groups(command))
 
 

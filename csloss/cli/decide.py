@@ -52,6 +52,7 @@ def decide(
     how: dict[str, Any] = {"history": history, "time": time, "read": reading.read}
     how["capacity"] = o.assignments("--capacity", capacity)
     summary: dict[str, Any] = {"actions": Counter(dict.fromkeys(policy.actions, 0))}
+    summary["policy_fingerprint"] = policy.fingerprint
     with writer:
         why: dict[str, Any] = {"reasons": reasons, "letter": wording or letter}
         for batch in policy.decide_batches(file, id=id, **why, **how):

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, pdtr
 
 from csloss.costs.decision import sigmoid
+from csloss.evaluation.tails import chi_square_above, poisson_at_most
 from csloss.policy.reference import Distribution, Reference, around
 from csloss.policy.scoring import Scored
 from csloss.preparation.dates import is_clock
@@ -83,7 +83,7 @@ class Watch:
         before, now = before[used], now[used]
         floor = max(_FLOOR, 0.5 / min(n_rows, reference.rows))
         index = float(((now - before) * np.log(now.clip(floor) / before.clip(floor))).sum())
-        chance = chdtrc(max(used.sum() - 1, 1), index / (1 / n_rows + 1 / reference.rows))
+        chance = chi_square_above(index / (1 / n_rows + 1 / reference.rows), max(used.sum() - 1, 1))
         shifted = index >= _LARGE_SHIFT and chance < level
         return Shift(psi=index, alarm=bool(shifted or gone), gone=gone)
 
@@ -91,7 +91,10 @@ class Watch:
         before, scale = self.before, n_rows / self.total
 
         def nearly_none(found: float, usual: float) -> bool:
-            return found <= _NEARLY_NONE * usual and pdtr(found * scale, usual * scale) < level
+            return (
+                found <= _NEARLY_NONE * usual
+                and poisson_at_most(found * scale, usual * scale) < level
+            )
 
         if nearly_none(self.filled, self.total * before.filled):
             return "empty"

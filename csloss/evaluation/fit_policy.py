@@ -16,6 +16,7 @@ from csloss.models.blend import Blend
 from csloss.models.contract import Settings
 from csloss.models.fitted import Models
 from csloss.policy.learned_rows import LearnedRows
+from csloss.policy.links import Links
 from csloss.policy.model import Model
 from csloss.policy.policy import Policy
 from csloss.policy.probe import Probe
@@ -91,6 +92,7 @@ def fit_policy(
         table_columns=[name for name in problem.uses if name not in problem.roles.protected],
         reference=drift.reference(problem, scorer.encoder, scored, sample.weight),
         learned_rows=LearnedRows.of(problem, own_columns(problem.history, scorer.kinds)),
+        links=Links.of(problem),
         history=problem.history,
         protected=protected_groups(problem),
         evidence={},

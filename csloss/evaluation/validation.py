@@ -9,15 +9,13 @@ import numpy as np
 
 from csloss.costs.capacity import NEEDS_DATES, Limit
 from csloss.errors import InputError
+from csloss.evaluation.clusters import clusters
 from csloss.preparation.examples import Examples
 from csloss.preparation.periods import periods_covered
 from csloss.preparation.problem import Problem
 from csloss.preparation.splits import FEWEST_TO_LEARN_FROM, Fold, fitting_samples
 from csloss.preparation.zones import days_as_written
 from csloss.tables import kind_of
-
-_STRETCHES = 30
-_BURSTY = 2.0  # The variance of a stretch's positives, over what independent rows would give.
 
 
 @dataclass(frozen=True)
@@ -65,13 +63,10 @@ class Validation:
     def clusters(self) -> np.ndarray | None:
         """Codes of tested rows that count as one in an interval: a case, or a burst in time."""
         examples, rows = self.problem.examples, self.tested
-        y, case = examples.y[rows], None if examples.case is None else examples.case[rows]
-        if examples.time is None:
-            return case
-        time = examples.time[rows]
-        stretch = np.searchsorted(np.nanquantile(time, np.arange(1, _STRETCHES) / _STRETCHES), time)
-        usual = y.var() * len(y) * _BURSTY if case is None else _BURSTY * _spread(y, case)
-        return stretch if _spread(y, stretch) > usual else case
+        case, time = (
+            None if all_ is None else all_[rows] for all_ in (examples.case, examples.time)
+        )
+        return clusters(examples.y[rows], case, time)
 
     def limits_when_tested(self, limits: list[Limit]) -> list[Limit]:
         """Each limit as a total for the tested rows. One for the table shrinks with their share."""
@@ -86,8 +81,3 @@ class Validation:
                 room = limit.size * periods_covered(days, rows, limit.period)
             scaled.append(Limit(limit.pool, room))
         return scaled
-
-
-def _spread(y: np.ndarray, codes: np.ndarray) -> float:
-    """The variance of the number of positives, if rows with one code move together."""
-    return float(np.square(np.bincount(codes, y - y.mean())).sum())

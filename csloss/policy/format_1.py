@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from csloss.costs.table import CLASSES, CostTable
+from csloss.policy.fingerprint import fingerprint_of
 from csloss.policy.model import runtime_version
 from csloss.policy.reasons import CANDIDATES
 from csloss.policy.reference import around
@@ -38,6 +39,8 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
         "table_columns": list(evidence["columns"]),
         "learned_rows": None,
         "protected": {},
+        "links": _links(content),
+        "fingerprint": fingerprint_of(content),
         "history": None,
         "probe": None,
         "reference": reference
@@ -66,6 +69,14 @@ def graph_for_this_runtime(graph: bytes) -> bytes:
         weights = np.pad(onnx.numpy_helper.to_array(fields["leaf_weights"].t), (_UNUSED_LEAVES, 0))
         fields["leaf_weights"].t.CopyFrom(onnx.numpy_helper.from_array(weights))
     return model.SerializeToString()
+
+
+def _links(content: dict[str, Any]) -> dict[str, Any]:
+    """Its only cases were those of a stated group, and it knows the kind of a date alone."""
+    group, time = content["group"], content["time"]
+    time = time if time in content["encoder"]["dates"] else None
+    kinds = {name: kind for name, kind in ((group, "text"), (time, "date")) if name}
+    return {"kinds": kinds, "time": time, "cases": group and {"columns": [group]}}
 
 
 def _distribution(entry: dict[str, Any], constant: float | None = None) -> dict[str, Any]:

@@ -17,9 +17,11 @@ from csloss.names import find_name, match_name
 from csloss.plain import from_plain, to_plain
 from csloss.policy import format_1, storage
 from csloss.policy.capacity import stored_cutoffs, within_capacity
+from csloss.policy.fingerprint import COLUMN, fingerprint_of
 from csloss.policy.groups import Groups
 from csloss.policy.learned_rows import LearnedRows
 from csloss.policy.letters import Wording
+from csloss.policy.links import Links
 from csloss.policy.live import Live
 from csloss.policy.model import Model, require_runtime
 from csloss.policy.probe import Probe
@@ -40,7 +42,7 @@ from csloss.tables.user_table import UserTable
 Table: TypeAlias = pd.DataFrame | PathLike
 _ROLES = ("target", "id", "time", "weight", "group")
 _SAVED = (*_ROLES, "labels", "cutoffs", "typical", "explained_by", "table_columns", "evidence")
-_SAVED_PARTS = ("reference", "learned_rows", "protected", "history", "probe")
+_SAVED_PARTS = ("reference", "learned_rows", "links", "protected", "history", "probe")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,6 +67,7 @@ class Policy:
     reference: Reference
     learned_rows: LearnedRows | None
     protected: dict[str, Groups]
+    links: Links
     evidence: dict[str, Any]
     history: History | None = None  # How far back it looks, if it learned from entities.
     probe: Probe | None = None
@@ -78,6 +81,11 @@ class Policy:
         """The columns that a row to decide must have."""
         needed = [*self.scorer.kinds, *(self.history.kinds if self.history else ())]
         return own_columns(self.history, needed)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A short name for all that decides: the model, encoding, costs and cut-offs."""
+        return fingerprint_of(self._content())
 
     def decide(self, data: Table, **options: Any) -> pd.DataFrame:
         """Decisions for a DataFrame or a file, in its order. Options are `decide_batches`'s."""
@@ -120,6 +128,7 @@ class Policy:
         for scored, expected, action in self.decided(source, capacity, time, extra):
             unfamiliar.add(scored.frame, scored.x)
             columns = self._columns(scored, expected, action) | why.fields(scored, action)
+            columns[COLUMN] = pd.array([self.fingerprint], dtype="str").take(np.zeros_like(action))
             copied = {f"{id}_" if id in columns else id: scored.frame[key].array for key in extra}
             yield pd.DataFrame(copied | columns, index=scored.frame.index, copy=False)
         unfamiliar.warn()
@@ -164,6 +173,7 @@ class Policy:
         result.update(zip(self._output_names, outputs, strict=True))
         if reason or letter is not False:
             result |= Why(self, reason, letter).of_one(row, result["action"])
+        result[COLUMN] = self.fingerprint
         return result | {"unseen": unseen} if unseen else result
 
     def decided(
@@ -190,9 +200,9 @@ class Policy:
         return within_capacity(self.scorer, read, limits, cutoffs, time)
 
     def outcome_columns(self, source: UserTable) -> dict[str, Kind]:
-        """Those of training's target, weight and group that a table has."""
+        """Those of training's target and weight that a table has."""
         roles: list[tuple[str | None, Kind]]
-        roles = [(self.target, "text"), (self.weight, "number"), (self.group, "text")]
+        roles = [(self.target, "text"), (self.weight, "number")]
         names = source.names()
         return {name: kind for name, kind in roles if name and match_name(name, names)}
 
@@ -214,21 +224,12 @@ class Policy:
         """Write the policy and its report, by default to a new numbered folder under `runs`."""
         from csloss.report.page import page
 
-        stored_cutoffs(
-            self.cutoffs, self.actions
-        )  # A policy that cannot decide by itself is not saved.
+        stored_cutoffs(self.cutoffs, self.actions)  # Refuses a policy that cannot decide alone.
         folder = numbered_folder(storage.RUNS) if folder is None else Path(folder).expanduser()
         storage.check_folder(folder, overwrite)
-        content = {
-            "rule": self.scorer.rule.name,
-            "fixed_costs": self.scorer.rule.fixed,
-            "costs": self.scorer.costs.to_dict(),
-            "encoder": self.scorer.encoder,
-            **{name: getattr(self, name) for name in (*_SAVED, *_SAVED_PARTS)},
-        }
-        storage.write(
-            folder, to_plain(content), self.scorer.model.graph, page(self._results), overwrite
-        )
+        content = self._content() | {"fingerprint": self.fingerprint}
+        report = page(self._results, self.fingerprint)
+        storage.write(folder, content, self.scorer.model.graph, report, overwrite)
         return folder
 
     def __repr__(self) -> str:
@@ -240,6 +241,19 @@ class Policy:
         from csloss.report.page import summary
 
         return summary(self._results)
+
+    def _content(self) -> dict[str, Any]:
+        scorer = self.scorer
+        return to_plain(
+            {
+                "rule": scorer.rule.name,
+                "fixed_costs": scorer.rule.fixed,
+                "costs": scorer.costs.to_dict(),
+                "encoder": scorer.encoder,
+                **{name: getattr(self, name) for name in (*_SAVED, *_SAVED_PARTS)},
+                "model_sha256": storage.checksum(scorer.model.graph),
+            }
+        )
 
     @property
     def _results(self) -> Evidence:
@@ -271,11 +285,13 @@ def load(folder: PathLike) -> Policy:
             scorer=Scorer(encoder, Model(graph), costs, rule),
             reference=from_plain(Reference, content["reference"]),
             learned_rows=sketch and from_plain(LearnedRows, sketch),
+            links=from_plain(Links, content["links"]),
             history=content["history"] and from_plain(History, content["history"]),
             probe=content["probe"] and from_plain(Probe, content["probe"]),
             protected={name: from_plain(Groups, own) for name, own in content["protected"].items()},
             **{name: content[name] for name in _SAVED},
         )
+        vars(policy)["fingerprint"] = content["fingerprint"]  # It outlives a change of format.
     except Exception as error:  # ONNX Runtime's errors share no narrower class.
         raise storage.damaged(folder, str(error).partition("\n")[0]) from error
     if policy.probe:

@@ -41,7 +41,6 @@ def write(
     folder: PathLike, content: dict[str, Any], graph: bytes, page: str, overwrite: bool
 ) -> None:
     folder = Path(folder)
-    content = content | {"model_sha256": _checksum(graph)}
     manifest = {
         "format": FORMAT,
         "saved": {"csloss": __version__, "at": datetime.now(UTC).isoformat(timespec="seconds")},
@@ -103,7 +102,7 @@ def _read(folder: Path) -> tuple[dict[str, Any], bytes]:
         raise damaged(folder, f"{Path(error.filename).name}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged(folder, f"{MANIFEST} cannot be read") from None
-    if _checksum(graph) != content["model_sha256"]:
+    if checksum(graph) != content["model_sha256"]:
         raise damaged(folder, f"{_model_file(content)} was changed after saving")
     return format_1.migrated(content) if manifest["format"] == 1 else content, graph
 
@@ -117,8 +116,8 @@ def _model_file(content: dict[str, Any]) -> str:
 
 
 def _content_checksum(content: dict[str, Any]) -> str:
-    return _checksum(json.dumps(content).encode())
+    return checksum(json.dumps(content).encode())
 
 
-def _checksum(data: bytes) -> str:
+def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()

@@ -22,8 +22,9 @@ _LAYOUTS = {
 }
 
 
-def page(evidence: Evidence) -> str:
-    return _templates().get_template("report.html").render(e=evidence, picture=_picture)
+def page(evidence: Evidence, fingerprint: str) -> str:
+    template = _templates().get_template("report.html")
+    return template.render(e=evidence, fingerprint=fingerprint, picture=_picture)
 
 
 def summary(evidence: Evidence) -> str:

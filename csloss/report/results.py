@@ -281,7 +281,21 @@ class Monitoring:
 
 
 @result
+class Change:
+    before: str
+    after: str
+    rows: int
+
+
+@result
 class WhatIf:
+    """`changes` are counted on all the `rows`, and the rest on those whose money is judged."""
+
+    before: str
+    after: str
+    same_costs: bool
+    rows: int
+    changes: list[Change]
     labelled_rows: int
     learned_rows: int
     changed_rows: int

@@ -77,6 +77,22 @@ def what_if(result: WhatIf) -> str:
     )
 
 
+def challenge(result: WhatIf) -> str:
+    changes = [[change.before, change.after, f"{change.rows:,}"] for change in result.changes]
+    return _joined(
+        f"Verdict on {result.after} (new) against {result.before} (old): {result.verdict}.",
+        f"On {result.labelled_rows:,} labelled rows the old policy costs "
+        f"{words.money(result.cost + result.gain.value)} and the new one "
+        f"{words.money(result.cost)}: a gain of {words.money(result.gain.value)} (95% interval "
+        f"{words.span(result.gain)}).",
+        None if result.same_costs else "Their costs differ; both are priced by the new policy's.",
+        words.learned_rows(result.learned_rows),
+        result.caution,
+        f"{sum(change.rows for change in result.changes):,} of {result.rows:,} decisions change.",
+        Table(["old", "new", "rows"], changes, text=(0, 1)) if changes else None,
+    )
+
+
 def as_json(result: dict[str, Any]) -> str:
     """For programs. The plots' points are left out."""
     return json.dumps(_without_plots(result), indent=1)

@@ -10,7 +10,13 @@ from csloss import InputError, InputWarning
 
 def test_decisions_follow_the_cost_arithmetic(policy, new_cards):
     decided = policy.decide(new_cards)
-    assert list(decided) == ["ref", "action", "proba", "expected_cost_pass", "expected_cost_flag"]
+    assert list(decided)[:-1] == [
+        "ref",
+        "action",
+        "proba",
+        "expected_cost_pass",
+        "expected_cost_flag",
+    ]
     assert decided["ref"].tolist() == new_cards["ref"].tolist()
     at_risk = decided["proba"] * new_cards["amount"]
     np.testing.assert_allclose(decided["expected_cost_pass"], at_risk)
@@ -127,7 +133,7 @@ def test_new_costs_change_decisions_and_not_probabilities(review_policy, new_car
 
 def test_a_cost_trained_policy_has_a_score_and_refuses_the_rest(cost_policy, new_cards):
     decided = cost_policy.decide(new_cards)
-    assert list(decided) == ["ref", "action", "score"]
+    assert list(decided) == ["ref", "action", "score", "policy_fingerprint"]
     assert (decided["action"] == "flag").equals(decided["score"] > 0)
     with pytest.warns(InputWarning, match="`amount` is outside training's range"):
         assert set(cost_policy.decide(new_cards.assign(amount=-50))["action"]) == {"pass"}

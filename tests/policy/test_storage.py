@@ -53,7 +53,7 @@ def test_a_format_1_policy_opens_whole(name, tmp_path):
     policy, rows = csloss.load(FIXTURE / name), FIXTURE / "rows.csv"
     stored = pd.read_csv(FIXTURE / f"{name}.csv")
     decided = policy.decide(rows).reset_index(drop=True)
-    pd.testing.assert_frame_equal(decided, stored, rtol=1e-4, atol=1e-5)
+    pd.testing.assert_frame_equal(decided[list(stored)], stored, rtol=1e-4, atol=1e-5)
     assert csloss.monitor(policy, rows)["labelled_rows"] == len(stored)
     assert csloss.load(policy.save(tmp_path / "again")).evidence == policy.evidence
 

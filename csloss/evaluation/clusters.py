@@ -1,0 +1,20 @@
+"""Rows that count as one in an interval, as their outcomes move together."""
+
+import numpy as np
+
+_STRETCHES = 30
+_BURSTY = 2.0  # The variance of a stretch's positives, over what independent rows would give.
+
+
+def clusters(y: np.ndarray, case: np.ndarray | None, time: np.ndarray | None) -> np.ndarray | None:
+    """Each row's code: that of its `case`, or of its stretch of `time` if positives are bursty."""
+    if time is None or np.isnan(time).all():
+        return case
+    stretch = np.searchsorted(np.nanquantile(time, np.arange(1, _STRETCHES) / _STRETCHES), time)
+    usual = y.var() * len(y) * _BURSTY if case is None else _BURSTY * _spread(y, case)
+    return stretch if _spread(y, stretch) > usual else case
+
+
+def _spread(y: np.ndarray, codes: np.ndarray) -> float:
+    """The variance of the number of positives, if rows with one code move together."""
+    return float(np.square(np.bincount(codes, y - y.mean())).sum())
