@@ -33,10 +33,13 @@ def binary_matrix(cost_fn: Any, cost_fp: Any, cost_tp: Any, cost_tn: Any) -> np.
 
 def stack_cells(cells: list[list[Any]]) -> np.ndarray:
     """`(K, A)` from K lists of A numbers, or `(N, K, A)` if any is an `(N,)` array."""
-    stacked = np.array(np.broadcast_arrays(*(cell for row in cells for cell in row)), np.float64)
+    rows = max(np.shape(cell) for row in cells for cell in row)
     # Each cell stays contiguous, which is how every sum over rows reads it.
-    stacked = stacked.reshape(len(cells), len(cells[0]), *stacked.shape[1:])
-    return np.moveaxis(stacked, (0, 1), (-2, -1))
+    stacked = np.empty((len(cells), len(cells[0]), *rows))
+    for k, row in enumerate(cells):
+        for a, cell in enumerate(row):
+            stacked[k, a] = cell
+    return stacked.transpose(2, 0, 1) if rows else stacked
 
 
 def row_labels(data: Any) -> Any:
@@ -73,6 +76,8 @@ def finite_numbers(name: str, values: Any, index: Any = None) -> np.ndarray:
 
 def checked_cost(name: str, cost: Any, n_rows: int, index: Any = None) -> np.ndarray:
     """One cost for all rows, `()`, or one for each, `(n_rows,)`. `index` is the rows' own."""
+    if type(cost) in (int, float) and abs(cost) < 1e300:  # The usual case needs no array's checks.
+        return np.array(cost, np.float64)
     if np.ndim(cost) and np.shape(cost) not in ((n_rows,), (n_rows, 1)):
         raise InputError(
             f"{name} must be a number or have one value a row, ({n_rows},); got {np.shape(cost)}"

@@ -22,9 +22,14 @@ Cost = str | float
 class _Numbers(Formula):
     """A cell that came as a checked array, and so holds for those rows alone."""
 
-    def __init__(self, numbers: np.ndarray) -> None:
-        super().__init__(0, [])
-        self.text, self._evaluate = "an array", lambda _: numbers
+    def __init__(self, numbers: Any) -> None:
+        self.text, self.columns, self.parameters, self.numbers = "an array", [], [], numbers
+
+    def __call__(self, values: Any) -> Any:
+        return self.numbers
+
+
+_DEFAULT_CELLS = {name: _Numbers(cost) for name, cost in cells.DEFAULT_COSTS.items()}
 
 
 class CostTable:
@@ -93,7 +98,7 @@ class CostTable:
                 for a, action in enumerate(names)
             }
             return cls(grid, {}, [], names)
-        four: dict[str, Any] = cells.DEFAULT_COSTS | dict(costs)
+        four: dict[str, Any] = _DEFAULT_CELLS | dict(costs)
         for name, cost in costs.items():
             if not isinstance(cost, str):
                 four[name] = _Numbers(cells.checked_cost(name, cost, n_rows, index))
@@ -209,7 +214,7 @@ def _check_actions(actions: Mapping[str, Any], classes: Sequence[str]) -> None:
                 f"spend; found {found}"
             )
         for label, cost in costs.items():
-            if isinstance(cost, bool) or not isinstance(cost, str | Real | _Numbers):
+            if isinstance(cost, bool) or not isinstance(cost, (_Numbers, str, Real)):
                 raise InputError(
                     f"the cost of `{action}` {label} must be a number, a column's name or a "
                     f"formula, so that it can be saved; got {type(cost).__name__}"

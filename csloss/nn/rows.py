@@ -18,10 +18,10 @@ MASKED = -100  # The label that torch's cross-entropy ignores.
 
 def as_rows(name: str, values: Any, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
     """`values` flattened, on the device of `like`, whose shape they must have."""
-    if tensor(name, values).shape != like.shape:
-        require_shape(name, values.shape, like.shape)
-    values = values if values.ndim == 1 else values.reshape(-1)
-    if values.device != like.device:
+    if (shape := tensor(name, values).shape) != like.shape:
+        require_shape(name, shape, like.shape)
+    values = values if len(shape) == 1 else values.reshape(-1)
+    if not (values.is_cpu and like.is_cpu) and values.device != like.device:
         values = moved(values, like.device)
     return values if dtype is None or values.dtype is dtype else values.to(dtype)
 
@@ -82,10 +82,10 @@ def _known_within(y: Tensor, most: int) -> bool:
     if not y.is_cpu or torch.compiler.is_compiling():
         return False
     try:
-        low, high = (y if y.numel() else y.new_zeros(1)).aminmax()
+        low, high = y.aminmax()
         return low.item() >= 0 and high.item() <= most
-    except RuntimeError:  # As in `require_all`.
-        return False
+    except (RuntimeError, IndexError):  # No rows, or as in `require_all`.
+        return not y.numel()
 
 
 def is_given(cost: TensorCost | None) -> bool:

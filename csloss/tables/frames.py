@@ -115,7 +115,7 @@ def _plain_value(value: Any, kind: Kind, options: ReadOptions) -> Any:
         if isinstance(value, _FLOATS):
             return _NOT_PLAIN if math.isinf(value) else float(value)
         if isinstance(value, datetime.timedelta | np.timedelta64):
-            return float(value / np.timedelta64(1, "s"))
+            return float(pd.Timedelta(value) / pd.Timedelta(seconds=1))
         is_plain = type(value) in (bool, *_INTEGERS) and -(2**63) <= value < 2**63
         return float(value) if is_plain else _NOT_PLAIN
     is_numeric = not isinstance(value, datetime.timedelta | np.timedelta64)

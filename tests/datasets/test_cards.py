@@ -56,9 +56,10 @@ def openml(monkeypatch, tmp_path):
     pages = {}
 
     def urlopen(request):
-        if request.full_url not in pages:
+        url = request.full_url.replace("//api.", "//www.")  # The host differs between releases.
+        if url not in pages:
             raise URLError("no route")
-        return addinfourl(io.BytesIO(pages[request.full_url].encode()), {}, request.full_url)
+        return addinfourl(io.BytesIO(pages[url].encode()), {}, url)
 
     monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
     monkeypatch.setattr("sklearn.datasets._openml.urlopen", urlopen)
