@@ -25,6 +25,7 @@ from csloss.tables.source import WHOLE, Share
 from csloss.tables.user_table import UserTable
 
 MAX_CELLS_PER_CLASS = 40_000_000
+_COLUMNS_OF_AN_ENTITY = 28  # About as many as its history adds.
 _UNKNOWN_ROWS = 50_000  # They only show where in time labels are lacking.
 _SLACK = 1.25  # Thinning copies the sample, so it waits until a class is this far over.
 
@@ -100,7 +101,8 @@ def read_sample(
     kinds: dict[str, Kind] = {name: "text" for name in roles.unused_ids if name not in needed}
     kinds |= {n: "number" for n in (*costs.columns, roles.weight, *roles.directions) if n}
     columns = [name for name in source.names() if name in needed or name in kinds]
-    most = min(size.most, MAX_CELLS_PER_CLASS // len(columns))
+    width = len(columns) + _COLUMNS_OF_AN_ENTITY * len(roles.entity or ())
+    most = min(size.most, MAX_CELLS_PER_CLASS // width)
     own: list[TableSample] = []
     if roles.entity:  # History takes the whole log, so each process reads it all.
         share, from_each = WHOLE, _alone

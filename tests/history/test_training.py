@@ -43,7 +43,7 @@ def test_history_saves_money_and_the_report_says_how_much(policy, past, new, opt
 
 
 def test_a_sample_gets_the_history_of_the_whole_log(log, monkeypatch):
-    monkeypatch.setattr(table_sample, "MAX_CELLS_PER_CLASS", 12_000)
+    monkeypatch.setattr(table_sample, "MAX_CELLS_PER_CLASS", 120_000)
     monkeypatch.setattr(user_table, "_BATCH_ROWS", 7_000)
     log = log.sample(frac=1, random_state=0).assign(fraud=log["fraud"].mask(log["id"] % 5 == 0))
     problem = problem_of(log, entity="card,terminal", gap="5d")
