@@ -7,13 +7,14 @@ import pandas as pd
 
 from csloss.evaluation.ledger import Ledger
 from csloss.evaluation.validation import Validation
-from csloss.preparation.periods import DAYS_IN, period_starts, periods_covered
+from csloss.preparation.periods import DAYS_IN, days_spanned, period_starts
 from csloss.preparation.values import extent
 from csloss.preparation.zones import days_as_written
 from csloss.report.results import OverTime, Period
 from csloss.tables import kind_of
 
 _MOST_PERIODS = 15
+_FEWEST_DAYS = 3  # Fewer say too little of a month.
 _SLIVER = 0.2  # Of the median period's rows.
 
 
@@ -39,10 +40,9 @@ def over_time(validation: Validation, ledger: Ledger, action: np.ndarray) -> Ove
     period = next((p for p, n in DAYS_IN.items() if length / n < _MOST_PERIODS), "year")
     starts = _without_slivers(np.where(own, period_starts(own_days, period), np.nan))
     periods = _periods(ledger, action, saved, starts, own_days, _iso)
-    months = periods_covered(days[dated], (dated.cumsum() - 1)[tested[own]], "month")
-    return OverTime(
-        column=name, periods=periods, period=period, saved_a_month=saved[own].sum() / months
-    )
+    span = days_spanned(days[dated], (dated.cumsum() - 1)[tested[own]])
+    monthly = saved[own].sum() / span * DAYS_IN["month"] if span >= _FEWEST_DAYS else None
+    return OverTime(column=name, periods=periods, period=period, saved_a_month=monthly)
 
 
 def _without_slivers(starts: np.ndarray) -> np.ndarray:

@@ -167,7 +167,8 @@ class Policy:
         x, costs, unseen, priced = scorer.preparer.one(row)
         values, outputs = scorer.rule.of_one(scorer.model.logit_of_one(x, costs), costs)
         if self.cutoffs:
-            spend = scorer.costs.spend(priced, np.array(costs).T[None])
+            has_budget = any(pool.spent for pool in self._own_cutoffs)
+            spend = scorer.costs.spend(priced, np.array(costs).T[None]) if has_budget else None
             values = apply_cutoffs(np.array([values]), self._own_cutoffs, spend)[0].tolist()
         result: dict[str, Any] = {"action": self.actions[values.index(min(values))]}
         result.update(zip(self._output_names, outputs, strict=True))

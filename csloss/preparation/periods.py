@@ -23,6 +23,18 @@ def periods_covered(days: np.ndarray, rows: np.ndarray, period: str) -> float:
     """
     starts, place = np.unique(period_starts(days, period), return_inverse=True)
     ends, shares = period_starts(starts, period, later=1), 1 / np.bincount(place)
-    if len(np.unique(days)) > len(starts):
+    if _step(np.unique(days)) < 0.9 * DAYS_IN[period]:
         shares *= (ends.clip(max=days.max() + 1) - starts.clip(days.min())) / (ends - starts)
     return float(shares[place[rows]].sum())
+
+
+def days_spanned(days: np.ndarray, rows: np.ndarray) -> float:
+    """The calendar days that `rows` stand for. Each date takes its share of those with no row."""
+    distinct = np.unique(days)
+    each = (np.ptp(distinct) + _step(distinct)) / len(distinct)
+    return float(each * periods_covered(days, rows, "day"))
+
+
+def _step(distinct: np.ndarray) -> float:
+    """The usual days from one date to the next."""
+    return float(np.median(np.diff(distinct))) if len(distinct) > 1 else 1.0

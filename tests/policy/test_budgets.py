@@ -55,6 +55,7 @@ def test_the_stored_cutoff_meets_a_budget_on_average(budgeted):
     [
         (pd.date_range("2026-04-21", "2026-06-15"), 1 / 3 + 1 + 1 / 2),
         (pd.date_range("2026-01-01", periods=4, freq="MS").repeat(3), 4),
+        (pd.date_range("2026-05-31", "2026-06-01"), 1 / 31 + 1 / 30),
     ],
 )
 def test_a_month_that_the_table_only_touches_gets_part_of_a_budget(dates, months):

@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 import csloss
 from csloss.evaluation.ledger import Ledger
 from csloss.evaluation.review import ranking
+from csloss.preparation.periods import days_spanned
 from csloss.report import plots
 
 HOSTILE = "<script>document.title='ran'</script>"
@@ -83,7 +84,7 @@ def test_the_page_opens_with_dates_and_money_in_the_users_words(lender, tmp_path
     assert not re.search("alert|flag|positive|negative", for_managers)
 
 
-def test_periods_add_up_and_a_month_is_a_calendar_month(lender):
+def test_periods_add_up_and_a_month_is_a_twelfth_of_a_year(lender):
     loans, found = lender[0], lender[1].evidence
     periods = pd.DataFrame(found["over_time"]["periods"])
     assert periods["saved"].sum() == pytest.approx(found["saved"]["value"])
@@ -91,8 +92,14 @@ def test_periods_add_up_and_a_month_is_a_calendar_month(lender):
     december = loans[loans["issued"] >= "2025-12-01"]
     last = ["2025-12-01", 310, (december["status"] == "Written off").sum()]
     assert periods.iloc[-1][["first", "rows", "positives"]].tolist() == last
-    months = 5 + (found["tested_rows"] - 1_530) / 310  # August to December, and part of July.
+    months = found["tested_rows"] / 10 / (365.2425 / 12)
     assert found["over_time"]["saved_a_month"] == pytest.approx(found["saved"]["value"] / months)
+
+
+@pytest.mark.parametrize("spacing", ["B", "MS", "QS"])
+def test_days_without_rows_count_towards_a_month(spacing):
+    days = pd.date_range("2024-01-01", "2025-12-31", freq=spacing).to_numpy("M8[D]").astype(int)
+    assert days_spanned(days, np.arange(len(days) // 2)) == pytest.approx(365, rel=0.01)
 
 
 def test_the_reviewers_figures_recover_the_simulated_truth(lender):
