@@ -1,5 +1,10 @@
-"""Every example in the README, the manual and the notebooks runs as written."""
+"""Every example in the README, the manual and the notebooks runs as written.
 
+A `text` block is what the block above it prints; `...` in it stands for anything.
+"""
+
+import doctest
+import inspect
 import io
 import re
 import shlex
@@ -11,12 +16,14 @@ from string import Template
 import nbformat
 import pytest
 
+import csloss
 from csloss.cli import main
+from csloss.policy.live import Live
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
-BLOCK = re.compile(r"^```(python|sh|toml|yaml)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^```(python|sh|toml|yaml|text)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 # Examples show the libraries as users meet them, advice and all.
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -36,22 +43,47 @@ def run_shell(text, variables):
                 assert not ended.code, line
         if kept:
             variables[kept[1]] = output.getvalue().strip()
+        else:
+            print(output.getvalue())
+
+
+def shows(expected, printed):
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    return doctest.OutputChecker().check_output(expected, printed, flags)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, tmp_path, monkeypatch):
+def test_page(page, tmp_path, monkeypatch, capsys):
     text, names = page.read_text(encoding="utf-8"), {"__name__": "example"}
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / link).exists(), link
     shutil.copytree(ROOT / "configs", tmp_path / "configs")
     monkeypatch.chdir(tmp_path)
     for language, code in BLOCK.findall(text):
-        if named := re.match(r"# (\S+\.\w+)\n", code):
+        printed = capsys.readouterr().out
+        if language == "text":
+            assert shows(code, printed), printed
+        elif named := re.match(r"# (\S+\.\w+)\n", code):
             Path(named[1]).write_text(code)
         elif language == "python":
             exec(compile(code, page.name, "exec"), names)
         elif language == "sh":
             run_shell(code, names)
+
+
+def test_the_api_page_has_every_name_with_its_real_arguments():
+    rows = [
+        line.split("|")[1]
+        for line in (ROOT / "docs/api.md").read_text().splitlines()
+        if line.startswith("| `")
+    ]
+    listed = re.findall(r"`(?:(policy|live)\.)?(\w+)(?:\((.*?)\))?`", " ".join(rows))
+    assert {name for _, name, _ in listed} >= set(csloss.__all__)
+    owners = {"": csloss, "policy": csloss.Policy, "live": Live}
+    for owner, name, arguments in (entry for entry in listed if entry[2]):
+        real = list(inspect.signature(getattr(owners[owner], name)).parameters)
+        shown = [word for word in re.findall(r"\w+", arguments) if word != "COSTS"]
+        assert shown == [word for word in real if word in shown], name
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
