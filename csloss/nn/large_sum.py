@@ -22,10 +22,11 @@ class LargeLogLoss(torch.autograd.Function):
         up, down = z.sigmoid(), z.neg().sigmoid_()
         # Each softplus is a straight line on one side of 0, less this curve.
         curve = torch.minimum(up, down).neg_().log1p_()
-        flagged = z.relu().sub_(curve)
-        total = b.dot(flagged) if b.ndim else b * flagged.sum()
-        total = total - a.dot(curve.add_(z.clamp_max(0)))
-        return total, _slope(up, down, a, b)
+        # New memory takes longer than arithmetic, so each buffer is used again.
+        slope = up.mul_(b).sub_(down.mul_(a))
+        line = down.copy_(z).relu_()
+        total = b.dot(line) - b.dot(curve) if b.ndim else b * (line.sum() - curve.sum())
+        return total + a.dot(line.sub_(z).sub_(curve)), slope
 
     @staticmethod
     def setup_context(context: Any, inputs: tuple[Tensor, ...], output: tuple[Tensor, ...]) -> None:
@@ -37,9 +38,5 @@ class LargeLogLoss(torch.autograd.Function):
     def backward(context: Any, outer: Tensor | None, _: Any) -> tuple[Tensor | None, None, None]:
         z, a, b, slope = context.saved_tensors
         if torch.is_grad_enabled():  # For second derivatives, autograd must see how it is made.
-            slope = _slope(z.sigmoid(), z.neg().sigmoid(), a, b)
+            slope = b * z.sigmoid() - a * z.neg().sigmoid()
         return None if outer is None else outer * slope, None, None
-
-
-def _slope(up: Tensor, down: Tensor, a: Tensor, b: Tensor) -> Tensor:
-    return torch.addcmul(b * up, a, down, value=-1)
