@@ -3,13 +3,14 @@
 import sys
 import warnings
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
 from csloss.cli import options as o
-from csloss.errors import InputError, InputWarning
+from csloss.errors import BadRows, InputError, InputWarning, NoRows
 from csloss.files import check_output
 from csloss.names import match_name
 
@@ -20,6 +21,9 @@ def decide(
     file: o.File,
     out: Annotated[
         Path | None, typer.Option(help="A .csv, .parquet or .xlsx file; by default, print CSV.")
+    ] = None,
+    bad_rows: Annotated[
+        Path | None, typer.Option(help="Set bad rows aside in this file, and decide the rest.")
     ] = None,
     history: o.History = None,
     reasons: Annotated[bool, typer.Option(help="Say why each row was not passed.")] = True,
@@ -47,25 +51,39 @@ def decide(
         check_output(out, file, history)
     elif json:
         raise InputError("--json prints a summary, so give --out for the decisions")
+    if bad_rows is not None:
+        check_output(bad_rows, file, history, out)
     writer, saved, changes = TableWriter(out), load(model), o.assignments("--set", set_)
     policy = saved.with_costs(**changes) if changes else saved
     how: dict[str, Any] = {"history": history, "time": time, "read": reading.read}
     how["capacity"] = o.assignments("--capacity", capacity)
     summary: dict[str, Any] = {"actions": Counter(dict.fromkeys(policy.actions, 0))}
     summary["policy_fingerprint"] = policy.fingerprint
-    with writer:
+    with writer, TableWriter(bad_rows) if bad_rows else nullcontext() as aside:
+
+        def set_aside(rows: Any) -> None:
+            summary["bad_rows"] = summary.get("bad_rows", 0) + len(rows)
+            cast(TableWriter, aside).write(rows)
+
         why: dict[str, Any] = {"reasons": reasons, "letter": wording or letter}
-        for batch in policy.decide_batches(file, id=id, **why, **how):
+        for batch in policy.decide_batches(
+            file, id=id, bad_rows=set_aside if aside else None, **why, **how
+        ):
             summary["actions"].update(batch["action"].value_counts().to_dict())
             has_id = batch.columns[0] != "action"
             writer.write(batch if has_id else batch.reset_index(names="row"))
         if changes and match_name(policy.target, column_names(file, how["read"])):
             try:
                 summary["what_if"] = what_if(saved, policy, file, **how)
-            except NoFreshRows as refusal:  # The decisions stand all the same.
-                warnings.warn(str(refusal), InputWarning, stacklevel=1)
+            except (NoFreshRows, NoRows, BadRows) as refusal:
+                if isinstance(refusal, BadRows) and not bad_rows:
+                    raise
+                # The decisions stand all the same.
+                warnings.warn(f"no gain is judged: {refusal}", InputWarning, stacklevel=1)
     counts = ", ".join(f"{action} {count:,}" for action, count in summary["actions"].items())
     print(f"Decided {summary['actions'].total():,} rows: {counts}", file=sys.stderr)
+    if summary.get("bad_rows"):
+        print(f"Set {summary['bad_rows']:,} bad rows aside in {bad_rows}", file=sys.stderr)
     if summary.get("what_if", {}).get("labelled_rows"):
         print(text.what_if(from_plain(results.WhatIf, summary["what_if"])), file=sys.stderr)
     if json:

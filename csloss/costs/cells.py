@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from csloss.errors import InputError
+from csloss.errors import BadRows, InputError
 
 DEFAULT_COSTS = {"cost_fn": 1.0, "cost_fp": 1.0, "cost_tp": 0.0, "cost_tn": 0.0}
 MATRIX_OR_FOUR = "give cost_matrix or the four costs, not both"
@@ -67,10 +67,16 @@ def finite_numbers(name: str, values: Any, index: Any = None) -> np.ndarray:
         raise InputError(f"{name} must be numbers: {error}") from None
     finite = np.isfinite(numbers)
     if not finite.all():
-        first = tuple(np.argwhere(~finite)[0]) if numbers.ndim else ()
-        fault = "missing" if np.isnan(numbers[first]) else "infinite"
-        place = f" in row {first[0] if index is None else index[first[0]]}" if first else ""
-        raise InputError(f"{name} is {fault}{place}; it must be a finite number")
+
+        def say(at: int) -> str:
+            value = numbers[at][~finite[at]].flat[0] if numbers.ndim else numbers
+            place = f" in row {at if index is None else index[at]}" if numbers.ndim else ""
+            fault = "missing" if np.isnan(value) else "infinite"
+            return f"{name} is {fault}{place}; it must be a finite number"
+
+        if not numbers.ndim:
+            raise InputError(say(0))
+        raise BadRows.of(~finite.reshape(len(finite), -1).all(axis=1), say)
     return numbers
 
 

@@ -16,6 +16,7 @@ from csloss.files import PathLike, numbered_folder
 from csloss.names import find_name, match_name
 from csloss.plain import from_plain, to_plain
 from csloss.policy import format_1, storage
+from csloss.policy.batches import SetAside, decisions
 from csloss.policy.capacity import stored_cutoffs, within_capacity
 from csloss.policy.fingerprint import COLUMN, fingerprint_of
 from csloss.policy.groups import Groups
@@ -28,7 +29,6 @@ from csloss.policy.probe import Probe
 from csloss.policy.reference import Reference
 from csloss.policy.rules import saved_rule
 from csloss.policy.scoring import Scored, Scorer
-from csloss.policy.unfamiliar import UnfamiliarRows
 from csloss.policy.why import Why
 from csloss.preparation.encoding import Encoder
 from csloss.preparation.history.columns import own_columns
@@ -36,7 +36,7 @@ from csloss.preparation.history.coverage import needs_history
 from csloss.preparation.history.new_rows import with_history
 from csloss.preparation.history.plan import History
 from csloss.report.results import Evidence
-from csloss.tables import Kind, ReadOptions, copy_of, zone_of
+from csloss.tables import Kind, ReadOptions, zone_of
 from csloss.tables.user_table import UserTable
 
 Table: TypeAlias = pd.DataFrame | PathLike
@@ -102,6 +102,7 @@ class Policy:
         id: str | None = None,
         reasons: bool = False,
         letter: bool | Wording = False,
+        bad_rows: SetAside | None = None,
         read: ReadOptions | None = None,
     ) -> Iterator[pd.DataFrame]:
         """The id, `action`, `proba` and each action's expected cost, in constant memory.
@@ -117,21 +118,16 @@ class Policy:
             reasons: Add a `reason` for each row that does not take the first action.
             letter: Add their leading columns as `column_1`, `reason_1` and so on, for a customer.
                 Give True, or your wording as a TOML file or a dict of its shape.
+            bad_rows: A file for the rows that cannot be decided, with their errors, or a function
+                that takes them as DataFrames. Without it, such a row is an error.
             read: How to read a file that cannot say for itself.
         """
-        source = self.table(data, history, read)
-        names = source.names()
-        id = find_name(id, names) if id else self.id and match_name(self.id, names)
-        extra: dict[str, Kind] = {copy_of(id): "text"} if id else {}
+        source, past = (
+            UserTable.of(data, read),
+            None if history is None else UserTable.of(history, read),
+        )
         why = Why(self, reasons, letter)
-        unfamiliar = UnfamiliarRows(self.scorer.encoder, self.reference.columns)
-        for scored, expected, action in self.decided(source, capacity, time, extra):
-            unfamiliar.add(scored.frame, scored.x)
-            columns = self._columns(scored, expected, action) | why.fields(scored, action)
-            columns[COLUMN] = pd.array([self.fingerprint], dtype="str").take(np.zeros_like(action))
-            copied = {f"{id}_" if id in columns else id: scored.frame[key].array for key in extra}
-            yield pd.DataFrame(copied | columns, index=scored.frame.index, copy=False)
-        unfamiliar.warn()
+        yield from decisions(self, source, past, capacity, time, id, why, bad_rows)
 
     def decide_one(
         self, row: Mapping[str, Any], reason: bool = False, letter: bool | Wording = False
@@ -185,20 +181,27 @@ class Policy:
         extra: Mapping[str, Kind] = {},
     ) -> Iterator[tuple[Scored, np.ndarray, np.ndarray]]:
         """The arrays behind `decide_batches`: scored rows, expected costs and actions."""
-        if capacity:
-            self.scorer.rule.require_probability("a capacity")
-        limits = Limit.parse_all(capacity, self.scorer.costs)
-        if any(limit.period for limit in limits):
-            time = time or self.time
-            time = time and (match_name(time, self.columns) or find_name(time, source.names()))
-            if not time or self.scorer.kinds.get(time, "date") != "date":
-                raise InputError(NEEDS_DATES)
-            extra = {**extra, time: "date", zone_of(time): "number"}
-        read: Any = partial(self.scorer.batches, source, extra)
+        limits, time, days = self.limits(source, capacity, time)
+        read: Any = partial(self.scorer.batches, source, {**extra, **days})
         if limits and isinstance(source.data, pd.DataFrame):
             read = list(read()).__iter__  # In memory already, so scored only once.
         cutoffs = stored_cutoffs(self.cutoffs, self.actions, limits)
         return within_capacity(self.scorer, read, limits, cutoffs, time)
+
+    def limits(
+        self, source: UserTable, capacity: Capacity | None, time: str | None
+    ) -> tuple[list[Limit], str | None, dict[str, Kind]]:
+        """A capacity's limits, the column of dates if one is by period, and what to read for it."""
+        if capacity:
+            self.scorer.rule.require_probability("a capacity")
+        limits = Limit.parse_all(capacity, self.scorer.costs)
+        if not any(limit.period for limit in limits):
+            return limits, None, {}
+        time = time or self.time
+        time = time and (match_name(time, self.columns) or find_name(time, source.names()))
+        if not time or self.scorer.kinds.get(time, "date") != "date":
+            raise InputError(NEEDS_DATES)
+        return limits, time, {time: "date", zone_of(time): "number"}
 
     def outcome_columns(self, source: UserTable) -> dict[str, Kind]:
         """Those of training's target and weight that a table has."""
@@ -263,11 +266,6 @@ class Policy:
     @cached_property
     def _output_names(self) -> list[str]:
         return self.scorer.rule.output_names(self.actions)
-
-    def _columns(self, scored: Scored, expected: np.ndarray, action: np.ndarray) -> dict[str, Any]:
-        outputs = self.scorer.rule.outputs(scored.logits, expected)
-        named = dict(zip(self._output_names, outputs, strict=True))
-        return {"action": pd.array(self.actions, dtype="str").take(action), **named}
 
     @cached_property
     def _own_cutoffs(self) -> dict[Pool, float]:

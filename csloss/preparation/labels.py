@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from csloss.costs.labels import are_positive
-from csloss.errors import InputError
+from csloss.errors import BadRows, InputError
 from csloss.names import label_key, quoted
 
 NEGATIVE, POSITIVE, UNKNOWN = range(3)
@@ -63,12 +63,16 @@ def is_positive(label: object, labels: Mapping[str, str]) -> bool:
 def known_outcomes(column: pd.Series, labels: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray]:
     """Which rows have a label, and for those whether it is training's `labels["positive"]`."""
     codes, found = pd.factorize(column)
-    flags = []
+    flags, faults = [], {}
     for code, label in enumerate(found):
         try:
             flags.append(is_positive(label, labels))
         except InputError as error:
-            row = column.index[(codes == code).argmax()]
-            raise InputError(f"column `{column.name}`, row {row}: {error}") from None
+            faults[code] = error
+    if faults:
+        raise BadRows.of(
+            np.isin(codes, list(faults)),
+            lambda at: f"column `{column.name}`, row {column.index[at]}: {faults[codes[at]]}",
+        )
     known = codes >= 0
     return known, np.array(flags, dtype=bool)[codes[known]]

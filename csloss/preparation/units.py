@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from csloss.tables import Kind, typed_frame
+from csloss.tables import Kind, ReadOptions, typed_frame
 from csloss.tables.number_text import looks_like_number
 from csloss.tables.source import WHOLE, Share
 from csloss.tables.user_table import UserTable
@@ -44,14 +44,23 @@ def batches_in_units(
     share: Share = WHOLE,
 ) -> Iterator[pd.DataFrame]:
     """As `source.batches`, where the columns in `units` may spell theirs out."""
-    numbers: dict[str, Kind] = {name: "number" for name in units if name in columns}
-    for frame in source.batches(columns, {**kinds, **dict.fromkeys(numbers, "text")}, share):
-        for name in numbers:
-            bare = {cell: without_unit(cell, units[name]) for cell in frame[name].dropna().unique()}
-            text = frame[name].map(bare).to_frame()
-            typed = typed_frame(text, source.options, kinds={name: "number"}, totals=False)
-            frame = frame.assign(**{name: typed[name].array})
-        yield frame
+    units = {name: unit for name, unit in units.items() if name in columns}
+    for frame in source.batches(columns, as_text(kinds, units), share):
+        yield in_units(frame, units, source.options)
+
+
+def as_text(kinds: Mapping[str, Kind], units: Mapping[str, str]) -> dict[str, Kind]:
+    return {**kinds, **dict.fromkeys(units, "text")}
+
+
+def in_units(frame: pd.DataFrame, units: Mapping[str, str], options: ReadOptions) -> pd.DataFrame:
+    """With numbers for the columns that were read `as_text`."""
+    for name, unit in units.items():
+        bare = {cell: without_unit(cell, unit) for cell in frame[name].dropna().unique()}
+        text = frame[name].map(bare).to_frame()
+        typed = typed_frame(text, options, kinds={name: "number"}, totals=False)
+        frame = frame.assign(**{name: typed[name].array})
+    return frame
 
 
 def _parted(cell: str) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from csloss.errors import InputError
+from csloss.errors import BadRows
 from csloss.names import label_key
 from csloss.tables import kind_of
 
@@ -35,7 +35,8 @@ def seconds_of(dates: pd.Series) -> np.ndarray:
 
 def require_times(column: pd.Series) -> None:
     if (missing := column.isna().to_numpy()).any():
-        raise InputError(f"the time `{column.name}` is missing in row {column.index[missing][0]}")
+        name, rows = column.name, column.index
+        raise BadRows.of(missing, lambda at: f"the time `{name}` is missing in row {rows[at]}")
 
 
 def extent(values: np.ndarray) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from csloss.errors import InputError
+from csloss.errors import BadRows, InputError
 from csloss.preparation.values import require_times
 from csloss.tables import zone_of
 
@@ -37,8 +37,12 @@ def checked(frame: pd.DataFrame, zoned: Mapping[str, bool]) -> pd.DataFrame:
     for name, had_zones in zoned.items():
         is_plain = np.isnan(frame[zone_of(name)].to_numpy())
         if (other := (is_plain == had_zones) & ~np.isnat(frame[name].to_numpy())).any():
-            raise other_sort(name, had_zones, f", row {frame.index[other.argmax()]}")
+            raise _other_rows(name, had_zones, other, frame.index)
     return frame
+
+
+def _other_rows(name: str, had_zones: bool, other: np.ndarray, rows: pd.Index) -> BadRows:
+    return BadRows.of(other, lambda at: str(other_sort(name, had_zones, f", row {rows[at]}")))
 
 
 def other_sort(name: str, had_zones: bool, row: str = "") -> InputError:

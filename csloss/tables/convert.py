@@ -1,6 +1,7 @@
 """One column of one chunk as numbers, text or dates, or an error that names the cell."""
 
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any, NoReturn
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from csloss.errors import InputError
+from csloss.errors import BadRows
 from csloss.names import quoted
 from csloss.tables.cells import Text, as_cells, as_mask, as_strings, string_bytes
 from csloss.tables.column_kinds import ColumnKinds
@@ -83,11 +84,14 @@ class Converter:
             self._refuse(rows, codes, f"{fault}, to have the column read as text", strings)
         if (bad := _unread(strings, np.isnan(values))).any():
             truths = pc.index_in(pc.ascii_lower(strings.filter(bad)), _TRUTHS)
-            if not truths.null_count and np.isin(values[~np.isnan(values)], (0, 1)).all():
+            if truths.null_count < len(truths) and np.isin(values[~np.isnan(values)], (0, 1)).all():
                 values = values.copy()
-                values[bad] = truths.to_numpy()
-                return values
-            if not looks_like_number(strings.filter(bad))[0]:
+                values[bad] = truths.to_numpy(zero_copy_only=False)
+                if not (bad := bad & np.isnan(values)).any():
+                    return values
+            looks = looks_like_number(strings.filter(bad))
+            bad[bad] = looks == looks[0]
+            if not looks[0]:
                 self._refuse(rows, bad, f"is not a number; correct it, {_IF_MISSING}", strings)
             other = "." if decimal == "," else ","
             fault = f"is not a number where the decimal mark is '{decimal or '.'}'"
@@ -99,11 +103,16 @@ class Converter:
                 self._refuse(rows, unsure, fault, strings)
         if b"%" in string_bytes(strings):
             # Beside 5%, a plain 7 may be 7% or 700%. A plain 0.07 is taken at its word.
-            unsigned = ~as_mask(pc.match_substring(strings, "%")) & (np.abs(values) > 1)
+            signed = as_mask(pc.match_substring(strings, "%"))
+            unsigned = ~signed & (np.abs(values) > 1)
+            if unsigned.sum() > signed.sum():
+                self._refuse(rows, signed, "has a % where other cells do not; remove it", strings)
             if unsigned.any():
                 self._refuse(rows, unsigned, "has no % where other cells do; add it", strings)
-        if len(signs := currencies(strings)) > 1:
-            raise InputError(f"column `{self.name}` mixes {quoted(signs)}; use one currency")
+        if len(signs := (by_cell := currencies(strings)).drop_null().unique()) > 1:
+            usual = max(by_cell.drop_null().value_counts().to_pylist(), key=itemgetter("counts"))
+            fault = f"column `{self.name}` mixes {quoted(signs.to_pylist())}; use one currency"
+            raise BadRows.of(as_mask(pc.not_equal(by_cell, usual["values"])), lambda _: fault)
         return values
 
     def _dates(self, strings: pa.Array, rows: pd.Index) -> np.ndarray:
@@ -115,7 +124,9 @@ class Converter:
         dates = _parsed_dates(strings, order or "dmy")
         if (bad := _unread(strings, np.isnat(dates))).any():
             fault = f"is not a date; write it like 2026-01-31, {_IF_MISSING}"
-            if looks_like_date(strings.filter(bad)[:1])[0]:
+            looks = looks_like_date(strings.filter(bad))
+            bad[bad] = looks == looks[0]
+            if looks[0]:
                 fault = f"is not a date in {order} order; correct it or set --date-order"
             self._refuse(rows, bad, fault, strings)
         if order is None and needs_order(strings):
@@ -128,10 +139,12 @@ class Converter:
     def _refuse(
         self, rows: pd.Index, bad: np.ndarray, fault: str, strings: pa.Array | None = None
     ) -> NoReturn:
-        first = int(bad.argmax())
-        row = "" if rows[first] is None else f", row {rows[first]}"
-        cell = "the value" if strings is None else _shown(strings[first].as_py())
-        raise InputError(f"column `{self.name}`{row}: {cell} {fault}")
+        def say(at: int) -> str:
+            row = "" if (label := rows[at]) is None else f", row {label}"
+            cell = "the value" if strings is None else _shown(strings[at].as_py())
+            return f"column `{self.name}`{row}: {cell} {fault}"
+
+        raise BadRows.of(bad, say)
 
 
 def _parsed_dates(strings: pa.Array, order: str) -> np.ndarray:

@@ -20,7 +20,7 @@ from csloss.tables.dialect import Dialect, find_dialect, usual_width
 from csloss.tables.header import Header, find_header
 from csloss.tables.number_text import may_hold_codes, plain_numbers
 from csloss.tables.options import MAX_CELL_CHARACTERS, ReadOptions
-from csloss.tables.source import Chunk, Request, Source
+from csloss.tables.source import Chunk, Ragged, Request, Source
 from csloss.tables.text_file import find_encoding, first_lines, utf8_blocks
 
 _MOST_THREADS = 6  # each holds a block in memory
@@ -158,25 +158,28 @@ class _File:
     def _chunk(self, block: _Block, row: int) -> Chunk:
         if block.ends_in_quotes:
             raise _runaway_cell(self.path, row + len(block) - 1)
-        for odd in block.odd_rows:
-            if odd.text.strip(f' \t\x1a"{self.dialect.delimiter}'):
-                raise self._ragged(odd, row + odd.number - 1)
         table, rows = block.table, pd.RangeIndex(row, row + len(block))
+        blank, ragged = _blank_rows(table), {}
         if block.odd_rows:
-            rows = rows.delete([odd.number - 1 for odd in block.odd_rows])
-        if (blank := _blank_rows(table)).any():
+            for odd in block.odd_rows:
+                if odd.text.strip(f' \t\x1a"{self.dialect.delimiter}'):
+                    number = row + odd.number - 1
+                    ragged[number] = Ragged(odd.text, self._ragged(odd, number))
+            is_odd = np.zeros(len(rows), bool)
+            is_odd[[odd.number - 1 for odd in block.odd_rows]] = True
+            table = table.take(pa.array((~is_odd).cumsum() - 1, mask=is_odd))
+            blank = _blank_rows(table) & ~rows.isin(list(ragged))
+        if blank.any():
             table, rows = table.filter(~blank), rows[~blank]
         columns = (_one_piece(table.column(place)) for place in self.header.names)
-        return Chunk(rows, dict(enumerate(columns)))
+        return Chunk(rows, dict(enumerate(columns)), ragged=ragged)
 
-    def _ragged(self, odd: pyarrow.csv.InvalidRow, row: int) -> InputError:
+    def _ragged(self, odd: pyarrow.csv.InvalidRow, row: int) -> str:
         mend = "complete or delete the row"
         if odd.actual_columns > self.width:
             mend = f"put quotes around a cell that holds {self.dialect.delimiter!r}"
         cells = "1 cell" if odd.actual_columns == 1 else f"{odd.actual_columns} cells"
-        return InputError(
-            f"row {row} of {self.path} has {cells} where the header has {self.width}; {mend}"
-        )
+        return f"row {row} of {self.path} has {cells} where the header has {self.width}; {mend}"
 
 
 def _map_ahead(parse: Callable[[bytes], _Block], pieces: Iterator[bytes]) -> Iterator[_Block]:

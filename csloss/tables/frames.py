@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from csloss.errors import InputError
+from csloss.errors import InputError, NoRows
 from csloss.tables.cells import as_strings, declared_kind, without_zone
 from csloss.tables.date_text import date_of_number
 from csloss.tables.header import check_width
 from csloss.tables.options import DEFAULT_OPTIONS, MAX_CELL_CHARACTERS, Kind, ReadOptions
-from csloss.tables.source import Chunk, Raw, Source
+from csloss.tables.source import Chunk, Raw, Request, Source
 from csloss.tables.typed import typed_chunks
 
 _NUMPY_KINDS: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M": "date"}
@@ -71,18 +71,23 @@ def typed_frame(
 
     Without `totals`, no row is taken for a row of totals, so each comes back.
     """
-    check_width(frame.shape[1], "the table")
+    source = frame_source(frame, totals)
     if len(frame) == 0:
-        raise InputError("the table has no rows")
+        raise NoRows("the table has no rows")
+    raws = next(source.chunks(Request([]))).columns.values()
     series = [column for _, column in frame.items()]
-    raws = [_raw(column) for column in series]
-    names = [str(name).strip() for name in frame.columns]
-    source = replace(_source(names, raws, frame.index), totals=totals)
     [(rows, typed)] = typed_chunks(source, options, kinds, columns)
     # Handing pandas its own Series keeps copy-on-write between the input and the result.
     untouched = {id(raw): column for raw, column in zip(raws, series, strict=True)}
     typed = {name: untouched.get(id(values), values) for name, values in typed.items()}
     return pd.DataFrame(typed, index=rows, copy=len(rows) < len(frame))
+
+
+def frame_source(frame: pd.DataFrame, totals: bool) -> Source:
+    check_width(frame.shape[1], "the table")
+    raws = [_raw(column) for _, column in frame.items()]
+    names = [str(name).strip() for name in frame.columns]
+    return replace(_source(names, raws, frame.index), totals=totals)
 
 
 def typed_value(value: Any, kind: Kind, name: str, options: ReadOptions = DEFAULT_OPTIONS) -> Any:
@@ -134,7 +139,7 @@ def _plain_value(value: Any, kind: Kind, options: ReadOptions) -> Any:
 def _source(names: list[str], raws: list[Raw], rows: pd.Index) -> Source:
     chunk = Chunk(rows, dict(enumerate(raws)))
     kinds = {at: kind for at, raw in enumerate(raws) if (kind := _declared_kind(raw))}
-    return Source(names, lambda _: iter([chunk]), ".", kinds, in_memory=True)
+    return Source(names, lambda _: iter([chunk] if len(rows) else []), ".", kinds, in_memory=True)
 
 
 def _declared_kind(raw: Raw) -> Kind | None:

@@ -107,12 +107,11 @@ def decimal_shown(strings: pa.Array) -> str | None:
     return None
 
 
-def currencies(strings: pa.Array) -> list[str]:
-    """The different currency signs in a column of numbers."""
+def currencies(strings: pa.Array) -> pa.Array:
+    """Each cell's currency sign or null; or nothing, where a quick look shows that none has one."""
     if _is_bare(strings):
-        return []
-    signs = pc.extract_regex(strings, f"(?P<sign>{_CURRENCY})").drop_null().field("sign")
-    return signs.unique().to_pylist()
+        return strings[:0]
+    return pc.extract_regex(strings, f"(?P<sign>{_CURRENCY})").flatten()[0]
 
 
 def _is_bare(strings: pa.Array) -> bool:

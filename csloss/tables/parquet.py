@@ -46,7 +46,8 @@ def open_parquet(path: Path) -> Source:
     kinds = {at: kind for at, field in enumerate(fields) if (kind := declared_kind(field.type))}
     notice = f"left out of {path}, as not Parquet: {quoted(others)}" if others else None
     names, chunks = [field.name.strip() for field in fields], partial(_chunks, parts, fields)
-    return Source(names, chunks, ".", kinds, reads_shares=True, notice=notice)
+    types = [field.type for field in fields]
+    return Source(names, chunks, ".", kinds, reads_shares=True, notice=notice, types=types)
 
 
 def _files(folder: Path) -> tuple[list[Path], list[str]]:

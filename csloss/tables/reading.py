@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from csloss.errors import InputError, InputWarning
+from csloss.errors import InputError, InputWarning, NoRows
 from csloss.files import PathLike
 from csloss.tables.delimited import open_delimited
 from csloss.tables.options import DEFAULT_OPTIONS, Kind, ReadOptions
@@ -69,15 +69,19 @@ def _file_chunks(
     columns: Iterable[str] | None,
     share: Share,
 ) -> Iterator[TypedChunk]:
-    source = _open(path, options)
-    if source.notice:
-        warnings.warn(source.notice, InputWarning, stacklevel=2)
-    has_rows = False
+    source, has_rows = file_source(path, options), False
     for chunk in typed_chunks(source, options, kinds, columns, share):
         has_rows = True
         yield chunk
     if not has_rows and (share == WHOLE or next(source.chunks(Request([])), None) is None):
-        raise InputError(f"{path} has a header but no rows")
+        raise NoRows(f"{path} has a header but no rows")
+
+
+def file_source(path: PathLike, options: ReadOptions) -> Source:
+    source = _open(path, options)
+    if source.notice:
+        warnings.warn(source.notice, InputWarning, stacklevel=3)
+    return source
 
 
 def _open(name: PathLike, options: ReadOptions) -> Source:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
 from csloss.tables.options import Kind
 
@@ -31,6 +32,13 @@ class Request:
     whole: Collection[int] = ()  # those of them to leave as text where a cell may be a code
 
 
+class Ragged(NamedTuple):
+    """A line with too few or too many cells. Its row is in the chunk, with none."""
+
+    text: str
+    error: str
+
+
 @dataclass(frozen=True)
 class Chunk:
     """Neighbouring rows. The table's last chunk holds every column, wanted or not."""
@@ -39,6 +47,7 @@ class Chunk:
     columns: Mapping[int, Raw]  # by position in the source's names
     is_last: bool = True
     faults: Sequence[tuple[int, int, str]] = ()  # row, position, and why that cell cannot be used
+    ragged: Mapping[int, Ragged] = field(default_factory=dict)  # by row
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -64,3 +73,9 @@ class Source:
     in_memory: bool = False  # its owner expects a result for each row
     totals: bool = True  # whether a row of totals is looked for
     notice: str | None = None
+    types: Sequence[pa.DataType] = ()  # each column's, where the format stores them
+
+
+def no_rows(source: Source) -> Chunk:
+    types = source.types or [pa.string()] * len(source.names)
+    return Chunk(pd.RangeIndex(0), {at: pa.nulls(0, dtype) for at, dtype in enumerate(types)})

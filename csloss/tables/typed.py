@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from csloss.errors import InputError
+from csloss.errors import BadRows, InputError
 from csloss.names import find_name
 from csloss.tables import views
 from csloss.tables.column_kinds import ColumnKinds
@@ -17,6 +17,7 @@ from csloss.tables.source import WHOLE, Chunk, Raw, Request, Share, Source, shar
 from csloss.tables.totals import without_totals
 
 TypedChunk = tuple[pd.Index, dict[str, Any]]  # row numbers, and an array for each name
+Reader = Callable[[Raw, pd.Index], Any]
 
 
 def typed_chunks(
@@ -26,6 +27,28 @@ def typed_chunks(
     columns: Iterable[str] | None,
     share: Share = WHOLE,
 ) -> Iterator[TypedChunk]:
+    wanted, readers, request = column_readers(source, options, kinds, columns)
+    chunks = map(refuse_ragged, source.chunks(replace(request, share=share)))
+    decimal = options.decimal or source.decimal
+    for chunk in without_totals(chunks, source, decimal) if source.totals else chunks:
+        refuse_faults(chunk, wanted)
+        if share != WHOLE and not source.reads_shares:
+            chunk = chunk[share_of(len(chunk), share)]
+        if len(chunk):
+            rows = chunk.rows
+            yield (
+                rows,
+                {name: readers[name](chunk.columns[at], rows) for name, at in wanted.items()},
+            )
+
+
+def column_readers(
+    source: Source,
+    options: ReadOptions,
+    kinds: Mapping[str, Kind] | None,
+    columns: Iterable[str] | None,
+) -> tuple[dict[str, int], dict[str, Reader], Request]:
+    """Each column's position and reader, and what to ask the source for."""
     wanted = _positions(source.names, source.names if columns is None else columns)
     view_of = {name: views.split_view(name)[1] for name in wanted}
     copied = {at for name, at in wanted.items() if view_of[name] == views.COPY}
@@ -43,22 +66,12 @@ def typed_chunks(
     numbers, decimal = column_kinds.number_columns(options.decimal)
     numbers = [at for at in numbers if at not in copied]
     whole = list(filter(column_kinds.may_be_codes, numbers))
-    chunks = source.chunks(Request(list(wanted.values()), share, numbers, decimal, whole))
-    for chunk in without_totals(chunks, source, options.decimal) if source.totals else chunks:
-        _refuse_faults(chunk, wanted)
-        if share != WHOLE and not source.reads_shares:
-            chunk = chunk[share_of(len(chunk), share)]
-        if len(chunk):
-            rows = chunk.rows
-            yield (
-                rows,
-                {name: readers[name](chunk.columns[at], rows) for name, at in wanted.items()},
-            )
+    return wanted, readers, Request(list(wanted.values()), WHOLE, numbers, decimal, whole)
 
 
 def _reader(
     name: str, at: int, source: Source, column_kinds: ColumnKinds, options: ReadOptions
-) -> Callable[[Raw, pd.Index], Any]:
+) -> Reader:
     column, view = views.split_view(name)
     if not view:
         return Converter(name, at, column_kinds, options)
@@ -74,11 +87,25 @@ def _reader(
     return copy
 
 
-def _refuse_faults(chunk: Chunk, wanted: Mapping[str, int]) -> None:
-    names = {at: name for name, at in wanted.items()} if chunk.faults else {}
+def refuse_ragged(chunk: Chunk) -> Chunk:
+    if chunk.ragged:
+        rows = chunk.rows.tolist()
+        raise BadRows.of(
+            chunk.rows.isin(list(chunk.ragged)), lambda at: chunk.ragged[rows[at]].error
+        )
+    return chunk
+
+
+def refuse_faults(chunk: Chunk, wanted: Mapping[str, int]) -> None:
+    names = {at: views.split_view(name)[0] for name, at in wanted.items()} if chunk.faults else {}
+    said: dict[int, str] = {}
     for row, at, fault in chunk.faults:
         if at in names:
-            raise InputError(f"column `{views.split_view(names[at])[0]}`, row {row}: {fault}")
+            said.setdefault(row, f"column `{names[at]}`, row {row}: {fault}")
+            if row not in chunk.rows:
+                raise InputError(said[row])
+    if said:
+        raise BadRows.of(chunk.rows.isin(list(said)), lambda at: said[chunk.rows[at]])
 
 
 def _column_kinds(

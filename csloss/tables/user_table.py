@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
+import pyarrow as pa
 
 from csloss.errors import InputError
 from csloss.files import PathLike
 from csloss.tables import Kind, ReadOptions, column_names, read_batches, typed_frame
-from csloss.tables.frames import as_pandas
-from csloss.tables.source import WHOLE, Share, share_of
+from csloss.tables.frames import as_pandas, frame_source
+from csloss.tables.reading import file_source
+from csloss.tables.sieve import Sieve
+from csloss.tables.source import WHOLE, Share, no_rows, share_of
 
 _BATCH_ROWS = 500_000
 
@@ -23,6 +26,7 @@ class UserTable:
     data: pd.DataFrame | PathLike
     options: ReadOptions
     totals: bool = True  # whether a DataFrame may end in a row of totals
+    sieve: Sieve | None = None  # which keeps bad rows out of every batch
 
     @classmethod
     def of(cls, data: Any, options: ReadOptions | None = None) -> Self:
@@ -40,20 +44,34 @@ class UserTable:
     def title(self) -> str:
         return "a table" if isinstance(self.data, pd.DataFrame) else Path(self.data).name
 
+    @property
+    def path(self) -> PathLike | None:
+        return None if isinstance(self.data, pd.DataFrame) else self.data
+
+    def blank(self) -> pd.DataFrame:
+        """Its columns, with no rows."""
+        if isinstance(self.data, pd.DataFrame):
+            return self.data.iloc[:0].rename(columns=str)
+        source = file_source(self.data, self.options)
+        return pa.table(list(no_rows(source).columns.values()), source.names).to_pandas()
+
     def batches(
         self,
         columns: Sequence[str],
         kinds: Mapping[str, Kind],
         share: Share = WHOLE,
     ) -> Iterator[pd.DataFrame]:
-        if not isinstance(self.data, pd.DataFrame):
-            yield from read_batches(
-                self.data, self.options, kinds=kinds, columns=columns, share=share
-            )
+        data, options = self.data, self.options
+        if not isinstance(data, pd.DataFrame):
+            if self.sieve:
+                yield from self.sieve.batches(file_source(data, options), options, columns, kinds)
+            else:
+                yield from read_batches(data, options, kinds=kinds, columns=columns, share=share)
             return
-        frame = typed_frame(
-            self.data, self.options, kinds=kinds, columns=columns, totals=self.totals
-        )
+        if self.sieve:
+            [frame] = self.sieve.batches(frame_source(data, self.totals), options, columns, kinds)
+        else:
+            frame = typed_frame(data, options, kinds=kinds, columns=columns, totals=self.totals)
         frame = frame.iloc[share_of(len(frame), share)]
         for start in range(0, max(len(frame), 1), _BATCH_ROWS):
             yield frame.iloc[start : start + _BATCH_ROWS]

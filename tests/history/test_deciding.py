@@ -116,3 +116,20 @@ def test_what_if_prices_the_decisions_made_with_history(policy, past, new, decid
     dearer = policy.with_costs(cost_fp=30)
     changed = (dearer.decide(new, history=past)["action"] != decided["action"]).sum()
     assert csloss.what_if(policy, dearer, new, history=past)["changed_rows"] == changed > 0
+
+
+def test_bad_rows_are_no_history_and_stop_no_later_job(policy, past, new):
+    rows, aside = new[:300].astype({"amount": object, "fraud": object}), []
+    bad = rows.index[[0, 10, 20]]
+    rows.loc[bad[0], "amount"], rows.loc[bad[1], "fraud"], rows.loc[bad[2], "time"] = (
+        "x",
+        "?!",
+        None,
+    )
+    clean = policy.decide(new[:300].drop(index=bad), history=past)
+    pd.testing.assert_frame_equal(policy.decide(rows, history=past, bad_rows=aside.append), clean)
+    assert list(pd.concat(aside).index) == list(bad)
+    with pytest.warns(csloss.InputWarning, match="2 bad rows of the history"):
+        again = policy.decide(rows, history=pd.concat([past, rows]), bad_rows=aside.append)
+    pd.testing.assert_frame_equal(again, clean)
+    assert list(policy.decide(rows[:0], history=past)) == list(clean)

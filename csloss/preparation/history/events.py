@@ -31,12 +31,15 @@ def event_type(roles: LogRoles) -> np.dtype:
     return np.dtype(fields)
 
 
-def read_events(roles: LogRoles, source: UserTable, with_ids: bool = False) -> Iterator[np.ndarray]:
-    """Batch by batch, with the outcomes and ids that the table has. No event is wanted yet."""
-    names = source.names()
+def event_columns(roles: LogRoles, names: list[str], with_ids: bool) -> dict[str, Kind]:
     optional = [roles.target, roles.id if with_ids else None]
     kinds: dict[str, Kind] = {name: "text" for name in optional if name and match_name(name, names)}
-    kinds |= roles.kinds
+    return kinds | roles.kinds
+
+
+def read_events(roles: LogRoles, source: UserTable, with_ids: bool = False) -> Iterator[np.ndarray]:
+    """Batch by batch, with the outcomes and ids that the table has. No event is wanted yet."""
+    kinds = event_columns(roles, source.names(), with_ids)
     for frame in source.batches([*kinds, *map(zone_of, roles.zoned)], kinds):
         zones.checked(frame, roles.zoned)
         events = np.zeros(len(frame), event_type(roles))
