@@ -352,7 +352,7 @@ def test_a_polars_frame_trains_as_its_pandas_twin(new_cards):
 @on_posix
 def test_saves_and_loads_side_by_side_always_meet_one_whole_policy(monkeypatch):
     policies = [csloss.load(FORMAT_1 / name) for name in ("blend", "cost")]
-    monkeypatch.setattr("csloss.report.page.page", str)
+    monkeypatch.setattr("csloss.report.page.page", lambda evidence, _: str(evidence))
     together = threading.Barrier(3, timeout=60)
 
     def save(policy):

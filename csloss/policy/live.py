@@ -18,7 +18,8 @@ from csloss.preparation.history.new_rows import past_events
 from csloss.preparation.history.past import in_units
 from csloss.preparation.history.plan import History
 from csloss.preparation.labels import is_positive
-from csloss.tables import typed_value
+from csloss.tables import ReadOptions, typed_value
+from csloss.tables.options import DEFAULT_OPTIONS
 from csloss.tables.user_table import UserTable
 
 if TYPE_CHECKING:
@@ -42,14 +43,20 @@ class Live:
         return len(self._memory)
 
     def decide_one(
-        self, row: Mapping[str, Any], reason: bool = False, letter: bool | Wording = False
+        self,
+        row: Mapping[str, Any],
+        reason: bool = False,
+        letter: bool | Wording = False,
+        *,
+        read: ReadOptions | None = None,
     ) -> dict[str, Any]:
         """As `Policy.decide_one`, and the row is remembered. A retry of its id counts once."""
         if not hasattr(row, "keys"):
             raise InputError(f"a row must be a dict by column; got {type(row).__name__}")
+        read = read or DEFAULT_OPTIONS
         history, whole = self._history, {**row, **self._blank}
-        self._policy.scorer.preparer.one(whole)  # A row that is refused must not be remembered.
-        time, keys, units = self._event(row)
+        self._policy.scorer.preparer.one(whole, read)  # A refused row must not be remembered.
+        time, keys, units = self._event(row, read)
         id = key_of(_optional(row, history.id))
         outcome = _optional(row, history.target)
         positive = None if outcome is None else is_positive(outcome, history.labels)
@@ -60,7 +67,7 @@ class Live:
                 self._memory.record(seen, positive)
             values = self._memory.columns(seen)
         whole.update(zip(self._blank, np.array(values, np.float32).tolist(), strict=True))
-        return self._policy.decided_one(whole, reason, letter)
+        return self._policy.decided_one(whole, reason, letter, read)
 
     def record(self, id: Any, outcome: Any) -> bool:
         """Set or correct a row's outcome, which counts once the row is older than the gap.
@@ -81,10 +88,14 @@ class Live:
                 self._memory.record(row, positive)
         return row is not None
 
-    def _event(self, row: Mapping[str, Any]) -> tuple[float, tuple[int, ...], float]:
+    def _event(
+        self, row: Mapping[str, Any], read: ReadOptions
+    ) -> tuple[float, tuple[int, ...], float]:
         history = self._history
         typed = {
-            name: typed_value(row[name if name in row else find_name(name, row.keys())], kind, name)
+            name: typed_value(
+                row[name if name in row else find_name(name, row.keys())], kind, name, read
+            )
             for name, kind in history.kinds.items()
         }
         time = typed[history.time]

@@ -18,6 +18,7 @@ from csloss.plain import from_plain, to_plain
 from csloss.policy import format_1, storage
 from csloss.policy.batches import SetAside, decisions
 from csloss.policy.capacity import stored_cutoffs, within_capacity
+from csloss.policy.far_outside import FarOutside
 from csloss.policy.fingerprint import COLUMN, fingerprint_of
 from csloss.policy.groups import Groups
 from csloss.policy.learned_rows import LearnedRows
@@ -37,6 +38,7 @@ from csloss.preparation.history.new_rows import with_history
 from csloss.preparation.history.plan import History
 from csloss.report.results import Evidence
 from csloss.tables import Kind, ReadOptions, zone_of
+from csloss.tables.options import DEFAULT_OPTIONS
 from csloss.tables.user_table import UserTable
 
 Table: TypeAlias = pd.DataFrame | PathLike
@@ -130,12 +132,21 @@ class Policy:
         yield from decisions(self, source, past, capacity, time, id, why, bad_rows)
 
     def decide_one(
-        self, row: Mapping[str, Any], reason: bool = False, letter: bool | Wording = False
+        self,
+        row: Mapping[str, Any],
+        reason: bool = False,
+        letter: bool | Wording = False,
+        *,
+        read: ReadOptions | None = None,
     ) -> dict[str, Any]:
-        """One row's decision, with `decide`'s keys. `unseen` lists any new categories' columns."""
+        """One row's decision, with `decide`'s keys.
+
+        `unseen` lists any columns with a new category, and `outside` any with a number far outside
+        training's range. `read` says how numbers and dates are spelled in text.
+        """
         if self.history:
             raise needs_history(self.history, "decide rows one by one with policy.live(past)")
-        return self.decided_one(row, reason, letter)
+        return self.decided_one(row, reason, letter, read or DEFAULT_OPTIONS)
 
     def live(
         self, history: Table, *, id: str | None = None, read: ReadOptions | None = None
@@ -156,11 +167,15 @@ class Policy:
         return with_history(self.history, UserTable.of(data, read), past)
 
     def decided_one(
-        self, row: Mapping[str, Any], reason: bool, letter: bool | Wording
+        self,
+        row: Mapping[str, Any],
+        reason: bool,
+        letter: bool | Wording = False,
+        read: ReadOptions = DEFAULT_OPTIONS,
     ) -> dict[str, Any]:
         """`decide_one` for a row that holds any history columns."""
         scorer = self.scorer
-        x, costs, unseen, priced = scorer.preparer.one(row)
+        x, costs, unseen, priced, numbers = scorer.preparer.one(row, read)
         values, outputs = scorer.rule.of_one(scorer.model.logit_of_one(x, costs), costs)
         if self.cutoffs:
             has_budget = any(pool.spent for pool in self._own_cutoffs)
@@ -169,8 +184,10 @@ class Policy:
         result: dict[str, Any] = {"action": self.actions[values.index(min(values))]}
         result.update(zip(self._output_names, outputs, strict=True))
         if reason or letter is not False:
-            result |= Why(self, reason, letter).of_one(row, result["action"])
+            result |= Why(self, reason, letter).of_one(row, result["action"], read)
         result[COLUMN] = self.fingerprint
+        if outside := self._far_outside(numbers):
+            result["outside"] = outside
         return result | {"unseen": unseen} if unseen else result
 
     def decided(
@@ -266,6 +283,12 @@ class Policy:
     @cached_property
     def _output_names(self) -> list[str]:
         return self.scorer.rule.output_names(self.actions)
+
+    @cached_property
+    def _far_outside(self) -> FarOutside:
+        own = set(self.columns)
+        watched = {name: seen for name, seen in self.reference.columns.items() if name in own}
+        return FarOutside(self.scorer.preparer.numbers, watched)
 
     @cached_property
     def _own_cutoffs(self) -> dict[Pool, float]:

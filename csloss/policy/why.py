@@ -9,6 +9,7 @@ import pandas as pd
 from csloss.policy.letters import FIELDS, Letters, Wording
 from csloss.policy.reasons import reasons
 from csloss.policy.scoring import Scored
+from csloss.tables import ReadOptions
 from csloss.tables.user_table import UserTable
 
 if TYPE_CHECKING:
@@ -30,9 +31,11 @@ class Why:
             found["reason"] = pd.array(why, dtype="str")
         return found | (self._letters.fields(scored, action) if self._letters else {})
 
-    def of_one(self, row: Mapping[str, Any], action: str) -> dict[str, str | None]:
+    def of_one(
+        self, row: Mapping[str, Any], action: str, read: ReadOptions
+    ) -> dict[str, str | None]:
         if action == self._policy.actions[0]:
             return dict.fromkeys(["reason"] * self._reason + (FIELDS if self._letters else []))
-        [(scored, _, taken)] = self._policy.decided(UserTable.of(pd.DataFrame([dict(row)])))
+        [(scored, _, taken)] = self._policy.decided(UserTable.of(pd.DataFrame([dict(row)]), read))
         found = self.fields(scored, taken).items()
         return {name: None if pd.isna(texts[0]) else texts[0] for name, texts in found}

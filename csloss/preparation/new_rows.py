@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from csloss.names import find_name
 from csloss.preparation import zones
 from csloss.preparation.encoding import FLOAT32_MAX, Encoder, warn_of_unseen
 from csloss.preparation.units import batches_in_units, without_unit
-from csloss.tables import Kind, has_zone, typed_value, zone_of
+from csloss.tables import Kind, ReadOptions, has_zone, typed_value, zone_of
+from csloss.tables.options import DEFAULT_OPTIONS
 from csloss.tables.source import WHOLE, Share
 from csloss.tables.user_table import UserTable
 
@@ -23,13 +25,14 @@ from csloss.tables.user_table import UserTable
 class PreparedRow(NamedTuple):
     """`x` `(1, width)`, each action's two costs, and the columns with an unseen category.
 
-    `priced` holds the values of the costs' columns.
+    `priced` holds the values of the costs' columns, and `numbers` those of `Preparer.numbers`.
     """
 
     x: np.ndarray
     costs: list[tuple[float, float]]
     unseen: list[str]
     priced: dict[str, float]
+    numbers: list[float]
 
 
 @dataclass(frozen=True)
@@ -65,13 +68,13 @@ class Preparer:
         warn_of_unseen(self.encoder.count_unseen(frame))
         return frame
 
-    def one(self, row: Mapping[str, Any]) -> PreparedRow:
+    def one(self, row: Mapping[str, Any], read: ReadOptions = DEFAULT_OPTIONS) -> PreparedRow:
         """Without the cost of a DataFrame."""
         try:
-            numbers = [row[name] for name in self._numbers]
-            others = {name: typed_value(row[name], kind, name) for name, kind in self._others}
+            numbers = [row[name] for name in self.numbers]
+            others = {name: typed_value(row[name], kind, name, read) for name, kind in self._others}
         except KeyError:
-            return self.one({name: row[find_name(name, row.keys())] for name in self.kinds})
+            return self.one({name: row[find_name(name, row.keys())] for name in self.kinds}, read)
         except (TypeError, IndexError):
             raise InputError(f"a row must be a dict by column; got {type(row).__name__}") from None
         for name, had_zones in self.encoder.calendar.zoned.items():
@@ -79,13 +82,13 @@ class Preparer:
                 raise zones.other_sort(name, had_zones)
         features = numbers[: len(self.encoder.numbers)]
         if not _plain_numbers(numbers):
-            numbers = list(map(without_unit, numbers, map(self._units.get, self._numbers)))
-            numbers = list(map(_number, numbers, self._numbers))
+            numbers = list(map(without_unit, numbers, map(self._units.get, self.numbers)))
+            numbers = list(map(_number, numbers, self.numbers, repeat(read)))
             features = np.clip(numbers[: len(features)], -FLOAT32_MAX, FLOAT32_MAX).tolist()
         priced = {name: float(numbers[at]) for name, at in self._cost_places}
         costs = self.costs.of_one(priced) if self.costs else []
         x, unseen = self.encoder.one(features, others)
-        return PreparedRow(x, costs, unseen, priced)
+        return PreparedRow(x, costs, unseen, priced, numbers)
 
     @property
     def _units(self) -> dict[str, str]:
@@ -96,7 +99,7 @@ class Preparer:
         return self.costs.columns if self.costs else []
 
     @cached_property
-    def _numbers(self) -> list[str]:
+    def numbers(self) -> list[str]:
         return list(dict.fromkeys([*self.encoder.numbers, *self._cost_columns]))
 
     @cached_property
@@ -105,7 +108,7 @@ class Preparer:
 
     @cached_property
     def _cost_places(self) -> list[tuple[str, int]]:
-        return [(name, self._numbers.index(name)) for name in self._cost_columns]
+        return [(name, self.numbers.index(name)) for name in self._cost_columns]
 
 
 def _plain_numbers(values: list[Any]) -> bool:
@@ -116,7 +119,7 @@ def _plain_numbers(values: list[Any]) -> bool:
         return False
 
 
-def _number(value: Any, name: str) -> float:
+def _number(value: Any, name: str, read: ReadOptions) -> float:
     if value is None or (isinstance(value, float) and not math.isinf(value)):
         return math.nan if value is None else value
-    return typed_value(value, "number", name)
+    return typed_value(value, "number", name, read)

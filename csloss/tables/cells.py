@@ -68,7 +68,7 @@ def as_strings(raw: Raw) -> pa.Array:
     if isinstance(raw, np.ndarray) and raw.dtype.kind == "m":
         raw = pd.TimedeltaIndex(raw)
     if not isinstance(raw, pa.Array):
-        return _trimmed(pa.array([_spelled(value) for value in raw], pa.string()))
+        return _trimmed(pa.array([spelled(value) for value in raw], pa.string()))
     if pa.types.is_dictionary(raw.type):
         return as_strings(raw.dictionary).take(raw.indices)
     if pa.types.is_floating(raw.type):
@@ -144,30 +144,30 @@ def _floats_as_strings(floats: pa.Array) -> pa.Array:
 
 def _from_objects(values: Any) -> Text:
     strings = as_strings(values)
-    exact = np.array([_as_float(value) if _is_number(value) else np.nan for value in values])
+    exact = np.array([as_float(value) if is_number(value) else np.nan for value in values])
     return Text(strings, None if np.isnan(exact).all() else exact)
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return not isinstance(value, _NO_NUMBERS) and isinstance(value, _NUMBER_TYPES)
 
 
-def _as_float(number: Any) -> float:
+def as_float(number: Any) -> float:
     try:
         return float(number)
     except OverflowError:  # a Python integer can be larger than any float
         return math.inf
 
 
-def _spelled(value: Any) -> str | None:
+def spelled(value: Any) -> str | None:
     if isinstance(value, str):
         return value
     if type(value) is float:  # most cells of a sheet
         return None if value != value else str(int(value) if value.is_integer() else value)
-    if _is_number(value):
+    if is_number(value):
         if value != value:
             return None
-        is_whole = _as_float(value).is_integer() and value == int(value)
+        is_whole = as_float(value).is_integer() and value == int(value)
         return str(int(value) if is_whole else value)
     if is_blank(value):
         return None

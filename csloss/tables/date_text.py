@@ -22,15 +22,17 @@ _TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?[AP]M)?"
 _ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
 _ZONED = re.compile(rf"(?i):\d\d(?:\.\d+)?(?: ?[AP]M)? ?(?P<zone>{_ZONE})$")
 _WEEKDAY = r"(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? +"
-_DATE = rf"^(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:T|,? +)(?P<time>{_TIME}) ?(?P<zone>{_ZONE})?)?$"
+DATE = rf"^(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:T|,? +)(?P<time>{_TIME}) ?(?P<zone>{_ZONE})?)?$"
 
 _NAMED_MONTH = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y"]
 _MONTH_ALONE = ["%Y %m", "%b %Y", "%B %Y"]
-_DAY_FORMATS = {
-    "dmy": ["%Y %m %d", "%d %m %Y", "%d %m %y", *_NAMED_MONTH, *_MONTH_ALONE, "%Y%m%d"],
-    "mdy": ["%Y %m %d", "%m %d %Y", "%m %d %y", *_NAMED_MONTH, *_MONTH_ALONE, "%Y%m%d"],
+DAY_FORMATS = {
+    "dmy": ("%Y %m %d", "%d %m %Y", "%d %m %y", *_NAMED_MONTH, *_MONTH_ALONE, "%Y%m%d"),
+    "mdy": ("%Y %m %d", "%m %d %Y", "%m %d %y", *_NAMED_MONTH, *_MONTH_ALONE, "%Y%m%d"),
 }
-_TIME_FORMATS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p"]
+TIME_FORMATS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p")
+DAY_TIDYING = ((r"(\d)(?:ST|ND|RD|TH)\b|(SEP)T\b", r"\1\2"), ("[-/., ]+", " "))
+HAS_ORDER = r"^\d\d?[-/.]\d"
 _MIDNIGHT = np.datetime64("1900-01-01", "us")  # the day of a time parsed alone
 _EPOCH_UNITS = (1, 1_000)
 # From 1980 to 2100, so that 202601310930 is not taken for milliseconds.
@@ -52,10 +54,11 @@ def parse_dates(strings: pa.Array, order: str) -> np.ndarray:
     """NaT for each cell that is empty or no date in this order. A time with a zone is in UTC."""
     if (dates := iso_dates(strings)) is not None:
         return dates
-    day, time, zone = pc.extract_regex(pc.ascii_upper(strings), _DATE).flatten()
-    day = pc.replace_substring_regex(day, r"(\d)(?:ST|ND|RD|TH)\b|(SEP)T\b", r"\1\2")
-    days = _by_formats(pc.replace_substring_regex(day, "[-/., ]+", " "), _DAY_FORMATS[order])
-    times = _by_formats(pc.replace_substring(time, " ", ""), _TIME_FORMATS)
+    day, time, zone = pc.extract_regex(pc.ascii_upper(strings), DATE).flatten()
+    for pattern, plain in DAY_TIDYING:
+        day = pc.replace_substring_regex(day, pattern, plain)
+    days = by_formats(day, DAY_FORMATS[order])
+    times = by_formats(pc.replace_substring(time, " ", ""), TIME_FORMATS)
     return np.where(as_mask(pc.equal(time, "")), days, days + (times - _MIDNIGHT) - _offsets(zone))
 
 
@@ -68,7 +71,7 @@ def dates_of_numbers(numbers: np.ndarray) -> np.ndarray:
         dates[fits] = np.rint(numbers[fits] * (1e6 / per_second)).astype(np.int64)
     fits = (numbers >= 1e7) & (numbers < 1e8) & (numbers == np.floor(numbers))
     codes, days = pd.factorize(numbers[fits].astype(np.int64))
-    dates[fits] = _by_formats(pa.array(days).cast(pa.string()), ["%Y%m%d"])[codes]
+    dates[fits] = by_formats(pa.array(days).cast(pa.string()), ("%Y%m%d",))[codes]
     return dates
 
 
@@ -100,14 +103,14 @@ def has_zone(value: object) -> bool:
 
 def looks_like_date(strings: pa.Array) -> np.ndarray:
     """Which cells are dates in either order."""
-    shaped = as_mask(pc.match_substring_regex(strings, _DATE, ignore_case=True))
+    shaped = as_mask(pc.match_substring_regex(strings, DATE, ignore_case=True))
     if not shaped.any():
         return shaped
     return shaped & ~(np.isnat(parse_dates(strings, "dmy")) & np.isnat(parse_dates(strings, "mdy")))
 
 
 def needs_order(strings: pa.Array) -> bool:
-    return pc.match_substring_regex(strings, r"^\d\d?[-/.]\d").true_count > 0
+    return pc.match_substring_regex(strings, HAS_ORDER).true_count > 0
 
 
 def order_shown(strings: pa.Array) -> str | None:
@@ -131,17 +134,19 @@ def _may_have_zones(strings: pa.Array) -> bool:
     )
 
 
+def minutes_ahead(zone: str) -> int:
+    """How far +02:00, -0530, +01, Z or no zone is ahead of UTC."""
+    zone = zone.replace(":", "")
+    return int(zone[:3]) * 60 + int(zone[0] + (zone[3:] or "0")) if zone[1:].isdigit() else 0
+
+
 def _offsets(zones: pa.Array) -> np.ndarray:
-    """How far each of +02:00, -0530, +01, Z and no zone is ahead of UTC."""
-    distinct = pc.replace_substring(zones.fill_null(""), ":", "").dictionary_encode()
-    minutes = [
-        int(zone[:3]) * 60 + int(zone[0] + (zone[3:] or "0")) if zone[1:].isdigit() else 0
-        for zone in distinct.dictionary.to_pylist()
-    ]
+    distinct = zones.fill_null("").dictionary_encode()
+    minutes = list(map(minutes_ahead, distinct.dictionary.to_pylist()))
     return np.array(minutes, "timedelta64[m]")[distinct.indices.to_numpy()]
 
 
-def _by_formats(strings: pa.Array, formats: list[str]) -> np.ndarray:
+def by_formats(strings: pa.Array, formats: tuple[str, ...]) -> np.ndarray:
     """Each distinct cell by the first format that fits it."""
     distinct = strings.fill_null("").dictionary_encode()
     spelled = distinct.dictionary.to_numpy(zero_copy_only=False)

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,18 @@ import pandas as pd
 import pyarrow as pa
 
 from csloss.errors import InputError, NoRows
-from csloss.tables.cells import as_strings, declared_kind, without_zone
+from csloss.tables.cells import (
+    as_float,
+    as_strings,
+    declared_kind,
+    is_number,
+    spelled,
+    without_zone,
+)
 from csloss.tables.date_text import date_of_number
 from csloss.tables.header import check_width
 from csloss.tables.options import DEFAULT_OPTIONS, MAX_CELL_CHARACTERS, Kind, ReadOptions
+from csloss.tables.shapes import date_of, number_of
 from csloss.tables.source import Chunk, Raw, Request, Source
 from csloss.tables.typed import typed_chunks
 
@@ -24,6 +33,7 @@ _NUMPY_KINDS: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M
 _NO_ROW = pd.Index([None])
 
 _NOT_PLAIN = object()
+_LONGEST_SPELLING = 100
 _MISSING = {"number": math.nan, "text": None, "date": pd.NaT}
 _FLOATS = (float, np.floating)
 _INTEGERS = (int, np.int8, np.int16, np.int32, np.int64)
@@ -96,6 +106,27 @@ def typed_value(value: Any, kind: Kind, name: str, options: ReadOptions = DEFAUL
         return plain
     if not pd.api.types.is_scalar(value):
         raise InputError(f"column `{name}` takes one value; got a {type(value).__name__}")
+    if kind == "number" and is_number(value) and math.isfinite(number := as_float(value)):
+        return number
+    text = (spelled(value) or "").strip()
+    if len(text) <= _LONGEST_SPELLING and (kind != "number" or not is_number(value)):
+        if kind == "text":
+            return text or None
+        if text not in options.missing and (known := _by_shape(text, kind, options)) is not None:
+            return known
+        return _remembered_value(text, kind, name, options)
+    return _read_value(value, kind, name, options)
+
+
+def _by_shape(text: str, kind: Kind, options: ReadOptions) -> Any:
+    if kind == "number":
+        return number_of(text, options.decimal or ".")
+    if (date := date_of(text, options.date_order)) is not None:
+        return pd.Timestamp(date)
+    return None if (number := number_of(text, ".")) is None else date_of_number(number)
+
+
+def _read_value(value: Any, kind: Kind, name: str, options: ReadOptions) -> Any:
     [(_, typed)] = typed_chunks(_source([name], [[value]], _NO_ROW), options, {name: kind}, None)
     cell = typed[name][0]
     if kind == "text":
@@ -103,8 +134,11 @@ def typed_value(value: Any, kind: Kind, name: str, options: ReadOptions = DEFAUL
     return float(cell) if kind == "number" else pd.Timestamp(cell)
 
 
+_remembered_value = lru_cache(1_024)(_read_value)  # For words such as NA and true.
+
+
 def _plain_value(value: Any, kind: Kind, options: ReadOptions) -> Any:
-    """What a program would send, without the cost of a table. The rest, and errors, take that."""
+    """What a program would send, without the cost of a table. Errors are left to the reader."""
     if value is None:
         return _MISSING[kind]
     if kind == "text":

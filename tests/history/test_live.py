@@ -130,3 +130,13 @@ def test_a_stray_date_wipes_nothing_and_a_very_late_row_is_refused(policy, past,
 def test_a_stale_past_is_refused_at_the_first_row(policy, past, new):
     with pytest.raises(csloss.InputError, match="history stops at"):
         policy.live(past[:-2_000]).decide_one(rows_of(new[:1])[0])
+
+
+def test_live_takes_read_options_and_names_a_far_amount(policy, past, new):
+    row = dict(new.iloc[0]) | {"amount": 1e9}
+    spelled = row | {"amount": "1.000.000.000,00", "time": f"{row['time']:%d.%m.%Y %H:%M:%S}"}
+    found = policy.live(past).decide_one(
+        spelled, read=csloss.ReadOptions(decimal=",", date_order="dmy")
+    )
+    assert found == policy.live(past).decide_one(row) and found["outside"] == ["amount"]
+    assert found["policy_fingerprint"] == policy.fingerprint
