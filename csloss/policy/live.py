@@ -2,7 +2,9 @@
 
 import math
 import threading
+from array import array
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from csloss.names import find_name, match_name
 from csloss.policy.letters import Wording
 from csloss.preparation.history.columns import named_columns
 from csloss.preparation.history.coverage import Coverage
-from csloss.preparation.history.events import NO_KEY, key_of, time_of
+from csloss.preparation.history.events import NO_KEY, key_of
 from csloss.preparation.history.memory import Memory
 from csloss.preparation.history.new_rows import past_events
 from csloss.preparation.history.past import in_units
@@ -34,7 +36,7 @@ class Live:
 
     def __init__(self, policy: "Policy", history: History, past: UserTable) -> None:
         self._policy, self._history, self._lock = policy, history, threading.Lock()
-        self._blank = dict.fromkeys(named_columns(history), 0.0)
+        self._names = list(named_columns(history))
         coverage = Coverage(history)
         self._memory = Memory(history, past_events(history, past, coverage, with_ids=True))
         self._unchecked: Coverage | None = coverage
@@ -53,21 +55,20 @@ class Live:
         """As `Policy.decide_one`, and the row is remembered. A retry of its id counts once."""
         if not hasattr(row, "keys"):
             raise InputError(f"a row must be a dict by column; got {type(row).__name__}")
+        history, outcome = self._history, _optional(row, self._history.target)
+        positive = None if outcome is None else is_positive(outcome, history.labels)
         read = read or DEFAULT_OPTIONS
-        history, whole = self._history, {**row, **self._blank}
-        self._policy.scorer.preparer.one(whole, read)  # A refused row must not be remembered.
         time, keys, units = self._event(row, read)
         id = key_of(_optional(row, history.id))
-        outcome = _optional(row, history.target)
-        positive = None if outcome is None else is_positive(outcome, history.labels)
         with self._lock:
             self._require_history(time)
-            seen = self._memory.see(time, keys, units, id)
+            arrival = self._memory.arrive(time, keys, units, id)
+            columns = zip(self._names, array("f", arrival.columns), strict=True)  # As in a batch.
+            decision = self._policy.decided_one({**row, **dict(columns)}, reason, letter, read)
+            self._memory.remember(arrival)  # Only now, as a row that is refused must not count.
             if positive is not None:
-                self._memory.record(seen, positive)
-            values = self._memory.columns(seen)
-        whole.update(zip(self._blank, np.array(values, np.float32).tolist(), strict=True))
-        return self._policy.decided_one(whole, reason, letter, read)
+                self._memory.record(arrival.row, positive)
+        return decision
 
     def record(self, id: Any, outcome: Any) -> bool:
         """Set or correct a row's outcome, which counts once the row is older than the gap.
@@ -99,10 +100,10 @@ class Live:
             for name, kind in history.kinds.items()
         }
         time = typed[history.time]
-        time = float(time_of(time.to_datetime64())) if history.dated else time
-        if math.isnan(time):
+        if time != time:
             raise InputError(f"the time `{history.time}` is missing")
-        units = float(in_units(typed[history.amount])) if history.amount else math.nan
+        time = time.timestamp() if history.dated else time
+        units = in_units(typed[history.amount]) if history.amount else math.nan
         return time, tuple(key_of(typed[name]) for name in history.entities), units
 
     def _require_history(self, time: float) -> None:
@@ -114,6 +115,9 @@ class Live:
             self._unchecked = None
 
 
+_spelled = lru_cache(maxsize=64)(match_name)  # Most rows have the same keys, and lack the outcome.
+
+
 def _optional(row: Mapping[str, Any], name: str | None) -> str | None:
-    found = name and (name if name in row else match_name(name, row.keys()))
+    found = name and (name if name in row else _spelled(name, tuple(row.keys())))
     return typed_value(row[found], "text", found) if found else None

@@ -20,7 +20,7 @@ def test_deciding_uses_the_columns_of_history_features(policy, log, new, decided
         log, time="time", entity=["card", "terminal"], amount="amount", target="fraud", gap="5d"
     )
     joined = pd.concat([log, columns], axis=1).loc[new.index[::100]]
-    risks = [policy.decided_one(row, False)["proba"] for row in joined.to_dict("records")]
+    risks = [policy.decided_one(row, False, False)["proba"] for row in joined.to_dict("records")]
     np.testing.assert_allclose(risks, decided["proba"][::100], rtol=1e-5)
 
 

@@ -47,7 +47,8 @@ def test_each_live_row_gets_the_batchs_columns_of_the_log_so_far(messy_log, monk
 
     def see(event):
         time, keys, units, id = (event[name].tolist() for name in ("time", "keys", "units", "id"))
-        return held.see(time, tuple(keys), units, id)
+        held.remember(arrival := held.arrive(time, tuple(keys), units, id))
+        return arrival.columns
 
     for at in range(70, 200):
         see(events[at - rng.integers(1, 4)])
@@ -55,7 +56,7 @@ def test_each_live_row_gets_the_batchs_columns_of_the_log_so_far(messy_log, monk
             events["outcome"][earlier] = rng.integers(2)
             if row := held.row_of(int(earlier) + 1):
                 held.record(row, events["outcome"][earlier] == POSITIVE)
-        columns = np.array(held.columns(see(events[at])), np.float32)
+        columns = np.array(see(events[at]), np.float32)
         if at % 3 == 0:
             batch, so_far = Log(history), events[: at + 1].copy()
             so_far["slot"][at] = 0

@@ -58,8 +58,8 @@ def read_events(roles: LogRoles, source: UserTable, with_ids: bool = False) -> I
         yield events
 
 
-def time_of(values: Any) -> Any:
-    """Of NumPy numbers or dates. Fractions of a second count, as they say which row came first."""
+def time_of(values: np.ndarray) -> np.ndarray:
+    """Dates become seconds. Fractions of a second count, as they say which row came first."""
     if values.dtype.kind != "M":
         return values.astype(np.float64)
     return (values.astype(_EPOCH.dtype) - _EPOCH) / _SECOND
@@ -67,7 +67,8 @@ def time_of(values: Any) -> Any:
 
 def key_of(text: str | None) -> int:
     """64 bits that all spellings of one entity or id share."""
-    if text is None or not (key := label_key(text)):
+    key = text and (text if text.isascii() and text.isdigit() else label_key(text))
+    if not key:
         return NO_KEY
     if _PLAIN_NUMBER.fullmatch(key):
         return int(key)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from csloss.preparation.history.events import NO_KEY, hashed
-from csloss.preparation.history.past import Past, look_back, ratio, tally
+from csloss.preparation.history.past import Own, Past, look_back, ratio, tally
 from csloss.preparation.history.plan import History
 from csloss.preparation.labels import POSITIVE
 
@@ -46,8 +46,9 @@ class Lines:
 
     def past(self, here: np.ndarray) -> Past:
         edges = self.order.edges(self.history.ages, here)
-        own = self.events["units"][here], [rows[here] for rows in self.with_partners]
-        return look_back(self.history, self.times, self.sums, here, edges, *own)
+        shared = [rows[here] for rows in self.with_partners]
+        own = Own(here, self.times[here], self.events["units"][here], shared)
+        return look_back(self.history, self.times, self.sums, edges, own)
 
     def _shared(self, entity: int, partner: int) -> np.ndarray:
         keys = self.events["keys"]

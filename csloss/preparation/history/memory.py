@@ -14,7 +14,7 @@ from csloss.errors import InputError
 from csloss.preparation.history.columns import entity_columns
 from csloss.preparation.history.events import NO_KEY, counted_once
 from csloss.preparation.history.lines import Lines
-from csloss.preparation.history.past import AMOUNT, N_PLAIN, PRICED, look_back, ratio, tally
+from csloss.preparation.history.past import N_PLAIN, Own, Past, look_back, ratio, tally
 from csloss.preparation.history.plan import History
 from csloss.preparation.history.windows import length_words
 from csloss.preparation.labels import POSITIVE
@@ -32,6 +32,15 @@ class Row(NamedTuple):
     id: int
 
 
+class Arrival(NamedTuple):
+    """A row that is not remembered yet, unless it is a retry."""
+
+    row: Row
+    is_new: bool
+    columns: list[float]
+    pasts: dict[int, Past]  # By entity.
+
+
 class _Line:
     """One entity's rows in order, with the arrays that `look_back` reads and room to add to."""
 
@@ -40,6 +49,10 @@ class _Line:
     def __init__(self, rows: list[Row], times: np.ndarray, sums: np.ndarray) -> None:
         self.rows, self.times, self.sums, self.expired = rows, times, sums, 0
         self.refit()
+
+    def place(self, row: Row) -> int:
+        is_latest = not self.rows or self.rows[-1] < row
+        return len(self.rows) if is_latest else bisect_left(self.rows, row)
 
     def refit(self) -> None:
         """Drop the expired rows. The spare room is filled so that the arrays stay sorted."""
@@ -62,6 +75,8 @@ class Memory:
         self._formulas = [[column.formula for column in of] for of in entity_columns(history)]
         self._partners = [history.partners(at) for at in range(len(history.entities))]
         self._pairings = list(itertools.combinations(range(len(history.entities)), 2))
+        no_sums = np.zeros((1, N_PLAIN + len(history.entities) - 1), np.int64)
+        self._no_line = _Line([], np.empty(0), no_sums)
         self._clock = -math.inf
         self._latest: list[float] = []
         events = counted_once(self._recent(batches))[0]
@@ -82,43 +97,41 @@ class Memory:
     def __len__(self) -> int:
         return len(self._by_age)
 
-    def see(self, time: float, keys: tuple[int, ...], units: float, id: int) -> Row:
-        """Remember a row, unless it is a retry. Either way, give the row as it is remembered."""
+    def arrive(self, time: float, keys: tuple[int, ...], units: float, id: int) -> Arrival:
+        """A row with its history columns. A retry gets those of the row that it repeats."""
         row = self._by_id.get(id)
-        if row and row.keys == keys and (row.units == units or math.isnan(units)):
-            return row
-        if time < self._clock - self._lateness:
+        is_new = not (row and row.keys == keys and (row.units == units or math.isnan(units)))
+        if is_new and time < self._clock - self._lateness:
             raise InputError(
                 f"this row's `{self.history.time}` is over "
                 f"{length_words(self._lateness, self.history.dated)} before the latest rows', so "
                 "its history is forgotten; decide it with policy.decide(rows, history=...)"
             )
-        self._advance(time)
-        row = Row(time, next(self._arrivals), keys, units, id)
+        if is_new or not row:
+            row = Row(time, next(self._arrivals), keys, units, id)
+        columns: list[float] = []
+        pasts = {}
+        for entity, formulas in enumerate(self._formulas):
+            if keys[entity] == NO_KEY:
+                columns += [math.nan] * len(formulas)
+            else:
+                past = pasts[entity] = self._past(entity, row)
+                columns += [formula(past) for formula in formulas]
+        return Arrival(row, is_new, columns, pasts)
+
+    def remember(self, arrival: Arrival) -> None:
+        """The last that `arrive` gave."""
+        row = arrival.row
+        if not arrival.is_new:
+            return
         heapq.heappush(self._by_age, row)
-        if id != NO_KEY:
-            self._by_id[id] = row
+        if row.id != NO_KEY:
+            self._by_id[row.id] = row
         for pair in self._pairs_of(row):
             insort(self._pairs.setdefault(pair, []), row)
-        for entity, key in enumerate(keys):
-            if key != NO_KEY:
-                self._insert(entity, row)
-        return row
-
-    def columns(self, row: Row) -> list[float]:
-        """The history columns of a remembered row, in their order."""
-        values: list[float] = []
-        starts = row.time - self.history.ages
-        for entity, formulas in enumerate(self._formulas):
-            if row.keys[entity] == NO_KEY:
-                values += [math.nan] * len(formulas)
-                continue
-            line = self._lines[entity][row.keys[entity]]
-            here, edges = bisect_left(line.rows, row), line.times.searchsorted(starts)
-            sums, shared = line.sums[: here + 1], self._shared(entity, row)
-            past = look_back(self.history, line.times, sums, here, edges, row.units, shared)
-            values += [formula(past) for formula in formulas]
-        return values
+        for entity, past in arrival.pasts.items():
+            self._insert(entity, row, past)
+        self._advance(row.time)
 
     def row_of(self, id: int) -> Row | None:
         return self._by_id.get(id)
@@ -133,36 +146,41 @@ class Memory:
                 after, before = (
                     tally(row.units, p, math.nan, unchanged) for p in (positive, not positive)
                 )
-                later = slice(bisect_left(line.rows, row) + 1, len(line.rows) + 1)
+                later = slice(line.place(row) + 1, len(line.rows) + 1)
                 line.sums[later] += np.array(after, np.int64) - np.array(before, np.int64)
 
-    def _insert(self, entity: int, row: Row) -> None:
+    def _past(self, entity: int, row: Row) -> Past:
+        line = self._lines[entity].get(row.keys[entity], self._no_line)
+        here, edges = line.place(row), line.times.searchsorted(row.time - self.history.ages)
+        own = Own(here, row.time, row.units, self._shared(entity, row))
+        return look_back(self.history, line.times, line.sums[: here + 1], edges, own)
+
+    def _insert(self, entity: int, row: Row, past: Past) -> None:
         """A late row changes what was large or new for those after it, so they are tallied anew."""
         line = self._lines[entity].get(row.keys[entity])
         if line is None:
-            sums = np.zeros((1, N_PLAIN + len(row.keys) - 1), np.int64)
-            line = self._lines[entity][row.keys[entity]] = _Line([], np.empty(0), sums)
+            line = _Line([], self._no_line.times, self._no_line.sums)
+            self._lines[entity][row.keys[entity]] = line
         if len(line.rows) == len(line.times):
             line.refit()
-        rows, times, sums = line.rows, line.times, line.sums
-        rows.insert(place := bisect_left(rows, row), row)
-        for at, each in enumerate(rows[place:], place):
-            first = bisect_left(rows, (each.time - self.history.longest,))
-            window = (sums[at] - sums[first]).tolist()
-            mean, positive = ratio(window[AMOUNT], window[PRICED]), each.arrival in self._positives
-            times[at], sums[at + 1] = (
-                each.time,
-                tally(each.units, positive, mean, self._shared(entity, each)),
-            )
-            sums[at + 1] += sums[at]
+        place = line.place(row)
+        line.rows.insert(place, row)
+        line.times[place : len(line.rows)] = [each.time for each in line.rows[place:]]
+        for at, each in enumerate(line.rows[place:], place):
+            past = past if each is row else self._past(entity, each)
+            mean = ratio(past.recent[-1].amount, past.recent[-1].priced)
+            positive = each.arrival in self._positives
+            line.sums[at + 1] = tally(each.units, positive, mean, past.with_partners)
+            line.sums[at + 1] += line.sums[at]
 
     def _shared(self, entity: int, row: Row) -> list[float]:
         """For each partner, the rows of the longest window that have both."""
         counts, start = [], (row.time - self.history.longest,)
         for partner in self._partners[entity]:
             one, other = (entity, partner) if entity < partner else (partner, entity)
-            rows = self._pairs.get((one, other, row.keys[one], row.keys[other]))
-            counts.append(bisect_left(rows, row) - bisect_left(rows, start) if rows else math.nan)
+            rows = self._pairs.get((one, other, row.keys[one], row.keys[other]), ())
+            count = bisect_left(rows, row) - bisect_left(rows, start)
+            counts.append(math.nan if row.keys[partner] == NO_KEY else count)
         return counts
 
     def _pairs_of(self, row: Row) -> list[tuple[int, ...]]:

@@ -42,6 +42,15 @@ N_PLAIN = len(Sums._fields) - 1
 PRICED, AMOUNT, POSITIVES, GOOD = map(Sums._fields.index, ("priced", "amount", "positives", "good"))
 
 
+class Own(NamedTuple):
+    """What a row brings itself. It goes before the row at `place` in its line."""
+
+    place: Value
+    time: Value
+    units: Value
+    with_partners: Sequence[Value]
+
+
 class Past(NamedTuple):
     """One entity at the moment of a row. What the windows do not hold is NaN."""
 
@@ -57,9 +66,9 @@ class Past(NamedTuple):
 
 
 def where(condition: Value, value: Value, otherwise: Value = math.nan) -> Value:
-    if isinstance(condition, np.ndarray):
-        return np.where(condition, value, otherwise)
-    return value if condition else otherwise
+    if condition is True:
+        return value
+    return otherwise if condition is False else np.where(condition, value, otherwise)
 
 
 def ratio(above: Value, below: Value) -> Value:
@@ -68,7 +77,7 @@ def ratio(above: Value, below: Value) -> Value:
 
 def in_units(amount: Value) -> Value:
     most = _MOST_UNITS / UNITS
-    return np.rint(np.minimum(np.maximum(amount, -most), most) * UNITS) + 0.0  # No minus zero.
+    return (where(amount > most, most, where(amount < -most, -most, amount)) * UNITS + 0.5) // 1
 
 
 def log_units(units: Value) -> Value:
@@ -91,40 +100,40 @@ def tally(
 
 
 def look_back(
-    history: History,
-    times: np.ndarray,
-    sums: np.ndarray,
-    here: Value,
-    edges: np.ndarray,
-    units: Value,
-    with_partners: Sequence[Value],
+    history: History, times: np.ndarray, sums: np.ndarray, edges: np.ndarray, own: Own
 ) -> Past:
-    """The past of the rows at `here`, in a line of rows that is sorted by entity and time.
+    """From a line of rows that is sorted by entity and time.
 
     `sums[i]` adds the tallies of the rows before `i`. `edges` has, for each of `history.ages`,
     the entity's first row that is no older.
     """
-    n_windows, now = len(history.windows), times[here]
-    at_edges, last = sums.take(edges, axis=0), here - 1
-    has_last = last >= edges[n_windows - 1]
-    has_amount = has_last & (sums[here, PRICED] > sums[last, PRICED])
-    past = Past(
-        units,
-        with_partners,
-        _named(sums.take(here, axis=0) - at_edges[:n_windows]),
-        where(has_last, now - times[last]),
-        where(has_amount, sums[here, AMOUNT] - sums[last, AMOUNT]),
+    n_windows, here, is_one = len(history.windows), own.place, edges.ndim == 1
+    at_edges, starts = sums.take(edges, axis=0), edges.tolist() if is_one else edges
+    time_at = times.item if is_one else times.take
+
+    def since(row: Value, first: Value) -> Value:
+        return where(row >= first, own.time - time_at(row))
+
+    at_here, first = sums.take(here, axis=0), starts[n_windows - 1]
+    last = (at_here - sums.take(here - 1, axis=0)).T
+    last = last.tolist() if is_one else last
+    recent = (
+        own.units,
+        own.with_partners,
+        _named(at_here - at_edges[:n_windows]),
+        since(here - 1, first),
+        where((here > first) & (last[PRICED] > 0), last[AMOUNT]),
     )
     if history.gap is None:
-        return past
-    stop, first, at_stop = edges[n_windows], edges[-1], at_edges[n_windows].T
-    positive = sums[:, POSITIVES].searchsorted(at_stop[POSITIVES]) - 1
-    good = sums[:, GOOD].searchsorted(at_stop[GOOD]) - 1
+        return Past(*recent)
+    stop, first, at_stop = starts[n_windows], starts[-1], at_edges[n_windows]
+    positive, good = (sums[:, of].searchsorted(at_stop.T[of]) - 1 for of in (POSITIVES, GOOD))
+    positive, good = (int(positive), int(good)) if is_one else (positive, good)
     return Past(
-        *past[:5],
-        _named(at_edges[n_windows] - at_edges[n_windows + 1 :]),
-        where(positive >= first, now - times[positive]),
-        where(good >= first, now - times[good]),
+        *recent,
+        _named(at_stop - at_edges[n_windows + 1 :]),
+        since(positive, first),
+        since(good, first),
         stop - where(good >= first, good + 1, first),
     )
 
