@@ -56,6 +56,7 @@ class ColumnOptions:
     include: Annotated[
         list[str] | None, _column("Learn from it, though it looks like an id or a leak.")
     ] = None
+    categories: Annotated[list[str] | None, _column("Its numbers are codes, not sizes.")] = None
     weight: Annotated[str | None, _column("How many rows each row stands for.")] = None
     time: Annotated[
         str | None, _column("Validate forward in it; by default the event date. Or none.")

@@ -14,7 +14,7 @@ from csloss.costs.fixed import FixedCosts
 from csloss.errors import InputError
 from csloss.estimators.base import WAY_ON, CostClassifier
 from csloss.estimators.pricing import RowCosts
-from csloss.preparation.encoding import Encoder
+from csloss.preparation.encoding import fit_encoded
 from csloss.preparation.examples import Examples
 from csloss.preparation.new_rows import Preparer
 from csloss.preparation.roles import Roles
@@ -109,12 +109,13 @@ class CostSensitiveMLPClassifier(CostClassifier):
         screening = Screening(Roles(target="", include=self._trusted), list(frame), way_on=WAY_ON)
         examples, features, _ = screening(examples, once)
         examples = replace(examples, x=frame[features.names or list(frame)])
-        rng, thins = np.random.default_rng(seed), recipe_named(self.recipe).thins
-        train, validation = fitting_samples(examples, np.flatnonzero(weights), rng, thins)
-        self.encoder_ = Encoder.fit(train.x, train.y, features.with_zones(frame, zones).calendar)
+        rng, recipe = np.random.default_rng(seed), recipe_named(self.recipe)
+        train, validation = fitting_samples(examples, np.flatnonzero(weights), rng, recipe.thins)
+        features = replace(features.with_zones(frame, zones), derives=recipe.derives)
+        self.encoder_, train, validation = fit_encoded(train, validation, features)
         self.network_ = fit_network(
-            train.mapped(self.encoder_),
-            validation and validation.mapped(self.encoder_),
+            train,
+            validation,
             seed=seed,
             device=self.device,
             loss=self.loss,

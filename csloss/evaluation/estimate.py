@@ -37,8 +37,12 @@ def estimate(
         case = None if problem.examples.case is None else problem.examples.case[rows]
         frame = problem.frame[list(groups.protected)].take(rows)
         groups.add(frame, score, action, ledger.weight, ledger.y, case)
+    found = fitted.policy.scorer.encoder.findings()
+    columns = {
+        name: "; ".join([use, *found.get(name, [])]) for name, use in preview.columns.items()
+    }
     evidence = Evidence(
-        **vars(preview),
+        **vars(replace(preview, columns=columns)),
         **vars(ledger.facts(problem.costs.actions)),
         **vars(measures),
         method=method.title,

@@ -1,6 +1,7 @@
 """The policy to save: fitted on all rows, with what the folds found out."""
 
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 
@@ -29,8 +30,6 @@ from csloss.preparation.problem import Problem
 from csloss.preparation.sampling import FOR_FITTING, SampleSize
 from csloss.report.results import CapacityUse, Effect
 
-# The saved model has more rows than a fold's, so it trains for longer.
-_LONGER = 1.2
 _FOR_REFERENCE = SampleSize(least=10_000, ratio=1, most=10_000)
 _FOR_EFFECTS = SampleSize(least=50, ratio=1, most=50)
 _IMPORTANCE_SCORINGS = 12_000
@@ -56,17 +55,15 @@ class FittedPolicy:
 def fit_policy(
     problem: Problem, ledger: Ledger, method: Method, settings: Settings, held: HeldOut
 ) -> FittedPolicy:
+    models = cast(Models, held.final)
     examples, rng = problem.examples, np.random.default_rng(settings.seed)
     blend = Blend.average(len(method.families))
     if method.calibrated:
         logits = np.column_stack([held.by_family[family] for family in method.families])
         tested = Examples(logits, ledger.y, ledger.costs, ledger.weight).sample(FOR_FITTING, rng)
-        blend = Blend.fit(tested.x, tested.y, tested.weight)
-    rows = examples.sample(FOR_FITTING if settings.recipe.thins else None, rng)
-    lengths = {family: round(_LONGER * length) for family, length in held.lengths.items()}
-    models = Models.fit(method.families, rows, None, problem.features, settings, lengths)
+        blend = Blend.fit(tested)
 
-    few = int(np.clip(_IMPORTANCE_SCORINGS // rows.x.shape[1], 20, 300))
+    few = int(np.clip(_IMPORTANCE_SCORINGS // examples.x.shape[1], 20, 300))
     balanced = examples.sample(SampleSize(few, 1, few), rng)
     model = exported(models, blend, balanced)
     scorer = Scorer(models.encoder, model, problem.costs, method.rule.trained_with(examples.fixed))

@@ -1,6 +1,5 @@
 """Held-out folds, in which the tested rows have no part in any step of learning."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -53,12 +52,11 @@ class Validation:
         )
         return " ".join([*self.problem.separation_in_words(), how])
 
-    def samples(self, thins: bool) -> Iterator[tuple[Examples, Examples | None, Examples]]:
-        """For each fold: rows to fit on, rows to stop and blend on, and the rows to test."""
-        examples = self.problem.examples
-        for number, fold in enumerate(self.folds):
-            rng = np.random.default_rng([self.seed, number])
-            yield *fitting_samples(examples, fold.train, rng, thins), examples.take(fold.test)
+    def samples(self, number: int, thins: bool) -> tuple[Examples, Examples | None, Examples]:
+        """For one fold: rows to fit on, rows to stop and blend on, and the rows to test."""
+        examples, fold = self.problem.examples, self.folds[number]
+        rng = np.random.default_rng([self.seed, number])
+        return *fitting_samples(examples, fold.train, rng, thins), examples.take(fold.test)
 
     def clusters(self) -> np.ndarray | None:
         """Codes of tested rows that count as one in an interval: a case, or a burst in time."""

@@ -10,7 +10,6 @@ import numpy as np
 from csloss.errors import InputError
 from csloss.models.graph import Graph
 from csloss.preparation.examples import Examples
-from csloss.training.fitting import accelerator
 from csloss.training.recipes import RECIPES, Recipe, recipe_named
 
 
@@ -25,7 +24,10 @@ class Settings:
 
     @classmethod
     def stated(cls, seed: int, recipe: str, device: str) -> Self:
-        accelerator(device)
+        if device not in ("auto", "cpu"):  # Trees alone should not wait for torch's import.
+            from csloss.training.fitting import accelerator
+
+            accelerator(device)
         if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
             raise InputError(f"--seed must be a whole number from 0 to {2**32 - 1}; got {seed}")
         return cls(seed, recipe_named(recipe), device)

@@ -10,7 +10,7 @@ from csloss.models.blend import Blend
 from csloss.models.contract import Family, Fitted, Settings
 from csloss.models.directions import encoded_directions
 from csloss.models.graph import Graph
-from csloss.preparation.encoding import Encoder
+from csloss.preparation.encoding import Encoder, fit_encoded
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import Features
 
@@ -19,10 +19,14 @@ _SCORING_ROWS = 65_536
 
 @dataclass(frozen=True)
 class Models:
-    """Fitted families, with the encoding that they share."""
+    """Fitted families, with the encoding that they share.
+
+    `validated` holds the validation rows, with the families' logits `(N, families)` as `x`.
+    """
 
     encoder: Encoder
     fitted: dict[Family, Fitted]
+    validated: Examples | None = None
 
     @classmethod
     def fit(
@@ -35,36 +39,39 @@ class Models:
         lengths: Mapping[Family, int] = {},
     ) -> Self:
         """Each trains until `validation` stops improving, or for its `lengths` entry."""
-        encoder = Encoder.fit(train.x, train.y, features.calendar)
+        features = replace(features, derives=features.derives and settings.recipe.derives)
+        encoder, encoded, checked = fit_encoded(train, validation, features)
         directions = encoded_directions(families, encoder, features.directions)
         settings = replace(settings, directions=directions)
-        encoded = train.mapped(encoder), validation and validation.mapped(encoder)
         fitted = {
             family: family.fit(
-                *(encoded if family.encoded else (train, validation)), settings, lengths.get(family)
+                *((encoded, checked) if family.encoded else (train, validation)),
+                settings,
+                lengths.get(family),
             )
             for family in families
         }
-        return cls(encoder, fitted)
+        if validation is None or checked is None:
+            return cls(encoder, fitted)
+        return cls(encoder, fitted, replace(validation, x=_logits(fitted, validation, checked.x)))
 
     def logits(self, examples: Examples) -> np.ndarray:
         """`(N, families)`."""
-        logits = np.empty((len(examples), len(self.fitted)))
-        for start in range(0, len(examples), _SCORING_ROWS):
-            part = slice(start, start + _SCORING_ROWS)
-            frame, costs = examples.x.iloc[part], examples.costs[part]
-            x = self.encoder(frame)
-            for column, (family, model) in enumerate(self.fitted.items()):
-                logits[part, column] = model.logits(x if family.encoded else frame, costs)
-        return logits
+        n_parts = len(examples) // _SCORING_ROWS + 1
+        parts = map(examples.take, np.array_split(np.arange(len(examples)), n_parts))
+        return np.vstack([_logits(self.fitted, part, self.encoder(part.x)) for part in parts])
 
     def onnx(self, blend: Blend) -> bytes:
         """One graph, from encoded rows to the blend's logit."""
         graph = Graph(self.encoder.width)
-        terms = [
-            graph("Mul", model.onnx(graph), weight)
-            for model, weight in zip(self.fitted.values(), blend.weights, strict=True)
-            # One term stays even at weight 0, to give the result its rows.
-            if weight > 0 or not blend.weights.any()
+        logits = [model.onnx(graph) for model in self.fitted.values()]
+        return graph.serialized(blend.onnx(graph, logits))
+
+
+def _logits(fitted: Mapping[Family, Fitted], rows: Examples, encoded: np.ndarray) -> np.ndarray:
+    return np.column_stack(
+        [
+            model.logits(encoded if family.encoded else rows.x, rows.costs)
+            for family, model in fitted.items()
         ]
-        return graph.serialized(graph("Sum", *terms, blend.intercept))
+    )

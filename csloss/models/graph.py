@@ -37,7 +37,7 @@ class Graph:
         """`scaler(x)`. Families that scale alike share the nodes."""
         key = repr(scaler.to_dict())
         if key not in self._scaled:
-            self._scaled[key] = _scaled(self, scaler)
+            self._scaled[key] = (_with_ramps if len(scaler.ramped) else _scaled)(self, scaler)
         return self._scaled[key]
 
     def serialized(self, result: str) -> bytes:
@@ -61,16 +61,31 @@ class Graph:
 
 
 def _scaled(graph: Graph, scaler: Scaler) -> str:
-    z = "x"
+    x = z = "x" if scaler.kept is None else _columns(graph, "x", scaler.kept)
     if scaler.robust:
         z = graph("Min", graph("Max", z, scaler.low), scaler.high)
         z = _asinh(graph, graph("Div", graph("Sub", z, scaler.center), scaler.spread))
-    missing = graph("IsNaN", "x")
+    missing = graph("IsNaN", x)
     z = graph("Where", missing, 0.0, graph("Mul", graph("Sub", z, scaler.mean), scaler.gain))
     if not len(scaler.flagged):
         return z
-    flags = graph("Gather", missing, scaler.flagged.astype(np.int64), axis=1)
+    flags = _columns(graph, missing, scaler.flagged)
     return graph("Concat", z, graph("Cast", flags, to=TensorProto.FLOAT), axis=1)
+
+
+def _with_ramps(graph: Graph, scaler: Scaler) -> str:
+    z = graph.scaled(scaler.without_ramps())
+    # A product picks and stretches columns faster than Gather and Mul do.
+    picks = np.zeros((scaler.width - len(scaler.ramped), len(scaler.ramped)), np.float32)
+    slope = 1 / (scaler.ramp_high - scaler.ramp_low)
+    picks[scaler.ramped, np.arange(len(slope))] = slope
+    ramps = graph("Clip", graph("Gemm", z, picks, -scaler.ramp_low * slope), 0.0, 1.0)
+    ramps = graph("Sub", ramps, (scaler.ramp_mean - scaler.ramp_low) * slope)
+    return graph("Concat", z, ramps, axis=1)
+
+
+def _columns(graph: Graph, rows: str, places: np.ndarray) -> str:
+    return graph("Gather", rows, places.astype(np.int64), axis=1)
 
 
 def _asinh(graph: Graph, z: str) -> str:

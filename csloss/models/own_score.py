@@ -7,10 +7,10 @@ only where the rows show that this is better.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import logit
+from scipy.optimize import minimize
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
-from csloss.models.blend import Blend
 from csloss.models.contract import Family, Settings
 from csloss.models.graph import Graph
 from csloss.models.threads import one_native_thread
@@ -19,6 +19,7 @@ from csloss.preparation.examples import Examples
 _PIECES = 5
 _SMALLEST_SHARE = 1e-7
 _TAIL = 0.005  # Of each class. Scores further out count as the last one within.
+_STRAIGHT, _ALIKE = 10.0, 50.0  # Pulls on the pieces' weights: towards the line, and together.
 _PRICE_OF_A_PARAMETER = 2.0  # In log-likelihood, where a row of the rarer class counts once.
 
 
@@ -107,14 +108,27 @@ def _curves(
 
 
 def _bent(heights: np.ndarray, logits: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """New `heights` for a line's knots. A blend of its pieces cannot turn any of them round."""
+    """New `heights` for a line's knots. No piece's weight is below 0, so none turns round."""
     base = logit(np.average(y, weights=weight))
     low, high = np.sort([heights[:-1], heights[1:]], axis=0)
 
     def pieces(values: np.ndarray) -> np.ndarray:
-        return base + len(low) * (values[:, None].clip(low, high) - base.clip(low, high))
+        own = len(low) * (values[:, None].clip(low, high) - base.clip(low, high))
+        return np.vstack([own.T, np.ones(len(values))])
 
-    return Blend.fit(pieces(logits), y, weight)(pieces(heights))
+    design, start = pieces(logits), np.append(np.full(len(low), 1 / len(low)), 0.0)
+    prior = _STRAIGHT * np.eye(len(start))
+    prior[:-1, :-1] += _ALIKE * (np.eye(len(low)) - 1 / len(low))
+
+    def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
+        z, away = values @ design + base, values - start
+        loss = (weight * (np.logaddexp(0, z) - y * z)).sum() + away @ prior @ away / 2
+        return loss, design @ (weight * (expit(z) - y)) + prior @ away
+
+    bounds = [(0, None)] * len(low) + [(None, None)]
+    with one_native_thread("blas"):
+        found = minimize(loss_and_gradient, start, jac=True, bounds=bounds, tol=1e-7).x
+    return found @ pieces(heights) + base
 
 
 def _straightened(score: np.ndarray, whole: float | None) -> np.ndarray:

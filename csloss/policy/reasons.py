@@ -22,10 +22,10 @@ def raises(
     x, usual = scored.x.copy(), np.array(typical, dtype=np.float32)
     falls = np.empty((len(x), len(columns)))
     for place, name in enumerate(columns):
-        span = scorer.encoder.spans[name]
-        x[:, span] = usual[span]
+        places = scorer.encoder.places[name]
+        x[:, places] = usual[places]
         falls[:, place] = scored.logits - scorer.model.logits(x, scored.costs)
-        x[:, span] = scored.x[:, span]
+        x[:, places] = scored.x[:, places]
     return falls
 
 

@@ -27,12 +27,12 @@ class UnfamiliarRows:
     def add(self, frame: pd.DataFrame, x: np.ndarray) -> None:
         """`x` is the encoded `frame`."""
         self._unseen.update(self._encoder.count_unseen(frame))
-        spans = self._encoder.spans
-        features = [name for name in self._numbers if name in spans]
-        costs = [name for name in self._numbers if name not in spans and name in frame]
-        names, some = features + costs, slice(None, None, len(frame) // _CHECKED_ROWS + 1)
+        spans, changed = self._encoder.spans, {*self._encoder.offsets, *self._encoder.marks}
+        features = [name for name in self._numbers if name in spans and name not in changed]
+        others = [name for name in self._numbers.keys() - features if name in frame]
+        names, some = features + others, slice(None, None, len(frame) // _CHECKED_ROWS + 1)
         encoded = x[some, [spans[name].start for name in features]]
-        values = np.column_stack([encoded, *(frame[name].to_numpy()[some] for name in costs)])
+        values = np.column_stack([encoded, *(frame[name].to_numpy()[some] for name in others)])
         low, high = np.reshape([self._numbers[name] for name in names], (-1, 2)).T
         slack = 1e-6 * (abs(high) + abs(low))  # For the digits that float32 drops.
         outside = (values < low - slack) | (values > high + slack)

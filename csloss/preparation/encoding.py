@@ -1,8 +1,7 @@
-"""From typed columns to numbers: numbers as they are, dates in parts, categories one-hot."""
+"""From typed columns to numbers: numbers, dates in parts, categories, and derived columns."""
 
 import warnings
-import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,16 +9,21 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from csloss.costs.labels import NEGATIVE_WORDS, POSITIVE_WORDS, are_yes_or_no
 from csloss.errors import InputWarning
-from csloss.names import label_key, name_key
+from csloss.names import name_key
+from csloss.preparation.categories import MAX_LEVELS, UNSEEN, Category
 from csloss.preparation.dates import Calendar
-from csloss.preparation.values import DAY, MISSING_LEVEL, level_codes, seconds_of
+from csloss.preparation.derived import Formula, Known, Rate
+from csloss.preparation.examples import Examples
+from csloss.preparation.features import Features
+from csloss.preparation.formula_search import useful_formulas
+from csloss.preparation.odd_numbers import are_codes, marks_and_offset
+from csloss.preparation.sampling import SampleSize, thinned
+from csloss.preparation.splits import inner_folds
+from csloss.preparation.values import DAY, seconds_of
 from csloss.tables import Kind, kind_of
 
-MAX_LEVELS = 64
-_MAX_REMEMBERED_LEVELS = 20_000
-_RARE, _UNSEEN = -1, -2
+_FOR_SEARCHING = SampleSize(least=10_000, ratio=1, most=10_000)
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 # Each from a date and the event date, as seconds: one of each, or arrays of them.
@@ -34,27 +38,71 @@ _DATE_PARTS: dict[str, Callable[[Any, Any], Any]] = {
 
 @dataclass(frozen=True)
 class Encoder:
-    """Gives `(N, width)` float32 with NaN for missing numbers: numbers, then dates, then levels.
+    """Gives `(N, width)` float32, NaN where a number is missing.
 
-    Each of a category's `levels` gets a column. Its `rare` ones get none, and are remembered by
-    checksum alone, to be told from unseen ones; None stands for too many to remember.
+    In order: `numbers` less their `offsets`, dates in parts, a column for each named level, one for
+    each of a number's `marks`, then `rates` and `formulas`. A number that proved to be a code is
+    among the `categories` too. Labels arrive `gap` after their rows.
     """
 
     numbers: list[str]
     calendar: Calendar
-    levels: dict[str, list[str]]
-    rare: dict[str, list[int] | None] = field(default_factory=dict)
+    categories: dict[str, Category]
+    offsets: dict[str, float] = field(default_factory=dict)
+    marks: dict[str, list[float]] = field(default_factory=dict)
+    rates: list[Rate] = field(default_factory=list)
+    formulas: list[Formula] = field(default_factory=list)
+    gap: float = 0.0
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, y: np.ndarray, calendar: Calendar) -> Self:
+    def fit(cls, examples: Examples, features: Features) -> Self:
+        """Encode these same examples with `out_of_fold`, which keeps their labels from them."""
+        encoder = cls._of_single_columns(examples, features)
+        known = encoder._known(examples, encoder._plain(examples.x))
+        sizes = {name: len(category) + 1 for name, category in encoder.categories.items()}
+        rates = [
+            Rate(name, of, [0.0] * sizes[name]).learned(known)
+            for name, category in encoder.categories.items()
+            if category.rare
+            for of in ("risk", "share")
+        ]
+        encoder = replace(encoder, rates=rates)
+        if not features.derives:
+            return encoder
+        rows = thinned(examples.y, _FOR_SEARCHING, np.random.default_rng(0))[0]
+        x = np.hstack([known.x.T, encoder._held_out(examples, known)])[rows]
+        ranks = {name: values[rows] for name, values in known.ranks.items()}
+        some = Known(x.T.copy(), ranks, known.y[rows], known.weight[rows], np.arange(len(rows)))
+        free = [at for at, name in enumerate(encoder.numbers) if name not in features.directions]
+        ages = [
+            at for at, (_, part) in enumerate(encoder._parts, len(encoder.numbers)) if part == "age"
+        ]
+        formulas = useful_formulas(some, free, ages, sizes)
+        return replace(encoder, formulas=[formula.learned(known) for formula in formulas])
+
+    @classmethod
+    def _of_single_columns(cls, examples: Examples, features: Features) -> Self:
+        frame, y, calendar = examples.x, examples.y, features.calendar
+        numbers, parts, categories, offsets, marks = [], {}, {}, {}, {}
         # By name, so that the order of a file's columns changes no result.
-        kinds = {name: kind_of(frame[name]) for name in sorted(frame.columns, key=name_key)}
-        ranked = {name: _ranked_levels(frame[name], y) for name in kinds if kinds[name] == "text"}
+        for name in sorted(frame.columns, key=name_key):
+            kind = kind_of(column := frame[name])
+            if kind == "date":
+                parts[name] = calendar.parts[name]
+            elif kind == "text" or name in features.codes:
+                categories[name] = Category.fit(column, y, MAX_LEVELS)
+            else:
+                numbers.append(name)
+                found, offset = marks_and_offset(values := column.to_numpy())
+                if offset:
+                    offsets[name] = offset
+                if features.derives and name not in features.directions:
+                    if found:
+                        marks[name] = found
+                    if are_codes(values, y):
+                        categories[name] = Category.fit(column, y, named=0)
         return cls(
-            [name for name, kind in kinds.items() if kind == "number"],
-            replace(calendar, parts={n: calendar.parts[n] for n in kinds if kinds[n] == "date"}),
-            {name: levels[:MAX_LEVELS] for name, levels in ranked.items()},
-            {name: _remembered(levels[MAX_LEVELS:]) for name, levels in ranked.items()},
+            numbers, replace(calendar, parts=parts), categories, offsets, marks, gap=features.gap
         )
 
     @property
@@ -62,60 +110,90 @@ class Encoder:
         return self.calendar.parts
 
     @cached_property
+    def levels(self) -> dict[str, list[str]]:
+        """Each category's named levels."""
+        return {name: c.levels for name, c in self.categories.items() if c.levels}
+
+    @cached_property
     def kinds(self) -> dict[str, Kind]:
-        groups: list[tuple[Iterable[str], Kind]]
-        groups = [(self.numbers, "number"), (self.dates, "date"), (self.levels, "text")]
-        return {name: kind for names, kind in groups for name in names}
+        kinds: dict[str, Kind] = dict.fromkeys(self.numbers, "number")
+        kinds |= dict.fromkeys(self.dates, "date")
+        return kinds | {name: category.kind for name, category in self.categories.items()}
 
     @cached_property
     def spans(self) -> dict[str, slice]:
-        """Where each column lies in the result."""
-        widths = [1] * len(self.numbers) + [len(parts) for parts in self.dates.values()]
-        widths += [len(levels) for levels in self.levels.values()]
-        edges = np.cumsum([0, *widths]).tolist()
-        return {name: slice(*edges[i : i + 2]) for i, name in enumerate(self.kinds)}
+        """Where each column's number, date parts or named levels lie in the result."""
+        widths = dict.fromkeys(self.numbers, 1)
+        widths |= {name: len(own) for name, own in (self.dates | self.levels).items()}
+        edges = np.cumsum([0, *widths.values()]).tolist()
+        return {name: slice(*edges[i : i + 2]) for i, name in enumerate(widths)}
+
+    @cached_property
+    def sources(self) -> list[tuple[str, ...]]:
+        """For each encoded column, the table's columns that it is made from."""
+        sources: list[tuple[str, ...]]
+        sources = [(name,) for name, at in self.spans.items() for _ in range(at.start, at.stop)]
+        sources += [(name,) for name, _, _ in self._marks]
+        for column in self._derived:
+            names = [sources[place][0] for place in column.places]
+            sources.append((*names, column.category) if column.category else tuple(names))
+        return sources
+
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        """For each of the table's columns, every encoded one that it has a part in."""
+        places: dict[str, list[int]] = {name: [] for name in self.kinds}
+        for place, names in enumerate(self.sources):
+            for name in dict.fromkeys(names):
+                places[name].append(place)
+        return places
 
     @cached_property
     def width(self) -> int:
-        return max((span.stop for span in self.spans.values()), default=0)
+        return len(self.sources)
 
-    @cached_property
-    def _ranks(self) -> dict[str, dict[str, int]]:
-        return {name: _ranks_by_spelling(levels) for name, levels in self.levels.items()}
-
-    @cached_property
-    def _checksums(self) -> dict[str, set[int] | None]:
-        return {name: None if sums is None else set(sums) for name, sums in self.rare.items()}
+    def findings(self) -> dict[str, list[str]]:
+        """By column, what fitting made of it beyond its kind, in words."""
+        found = {
+            name: [f"{mark:.15g} is a mark" for mark in own] for name, own in self.marks.items()
+        }
+        for name in self.categories.keys() - self.levels.keys():
+            found.setdefault(name, []).append("also a category")
+        for formula, names in zip(self.formulas[::-1], self.sources[::-1], strict=False):
+            found.setdefault(names[0], []).append(f"also {formula.in_words(names)}")
+        return found
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        x = np.zeros((len(frame), self.width), dtype=np.float32)
-        with np.errstate(over="ignore", invalid="ignore"):
-            x[:, : len(self.numbers)] = frame[self.numbers].to_numpy(np.float32)
-            seconds = {name: seconds_of(frame[name]) for name in self.dates}
-            for place, part in enumerate(self._date_parts(seconds), len(self.numbers)):
-                x[:, place] = part
-        for name in self.levels:
-            ranks = self.ranks(name, frame[name])
-            rows = np.flatnonzero(ranks >= 0)
-            x[rows, self.spans[name].start + ranks[rows]] = 1
-        return np.clip(x, -FLOAT32_MAX, FLOAT32_MAX, out=x)
+        x, ranks = self._plain(frame)
+        for place, column in enumerate(self._derived, self._first_derived):
+            x[:, place] = _finite(column(x.T, ranks))
+        return x
+
+    def out_of_fold(self, examples: Examples) -> np.ndarray:
+        """For rows to learn from. Each is looked up in tables made from other rows, as in use."""
+        x, ranks = self._plain(examples.x)
+        x[:, self._first_derived :] = self._held_out(examples, self._known(examples, (x, ranks)))
+        return x
 
     def one(self, numbers: list[float], others: Mapping[str, Any]) -> tuple[np.ndarray, list[str]]:
         """`(1, width)` for one typed row, and its columns with a level that training lacked."""
         stamps = ((name, others[name]) for name in self.dates)
         seconds = {name: np.nan if at is pd.NaT else at.timestamp() // 1 for name, at in stamps}
-        x, unseen = [*numbers, *self._date_parts(seconds)], []
-        x += [0.0] * (self.width - len(x))
-        for name, ranks in self._ranks.items():
-            text = others[name]
-            rank = ranks.get(text)
-            if rank is None:
-                rank = self._rank(name, MISSING_LEVEL if text is None else label_key(text))
-            if rank == _UNSEEN:
-                unseen.append(name)
-            elif rank != _RARE:
-                x[self.spans[name].start + rank] = 1.0
-        return np.array([x], dtype=np.float32), unseen
+        row, ranks = [*numbers, *self._date_parts(seconds)], {}
+        row += [0.0] * (self.width - len(row))
+        for name, category in self.categories.items():
+            ranks[name] = rank = category.rank_of_one(others[name])
+            if 0 <= rank < len(category.levels):
+                row[self.spans[name].start + rank] = 1.0
+        for name, offset in self.offsets.items():
+            row[self.spans[name].start] -= offset
+        for place, (_, at, mark) in enumerate(self._marks, self._first_derived - len(self._marks)):
+            if numbers[at] == mark:
+                row[at], row[place] = np.nan, 1.0
+        x = np.array([row], dtype=np.float32)
+        for place, column in enumerate(self._derived, self._first_derived):
+            x[0, place] = min(max(column(x[0], ranks), -FLOAT32_MAX), FLOAT32_MAX)
+        return x, [name for name in self.levels if ranks[name] == UNSEEN]
 
     def typical(self, x: np.ndarray) -> list[float]:
         """An ordinary row among these encoded ones: medians, and each category's commonest."""
@@ -123,29 +201,91 @@ class Encoder:
         row = np.nan_to_num(ordered[(~np.isnan(x)).sum(axis=0) // 2, np.arange(self.width)])
         for span in map(self.spans.__getitem__, self.levels):
             counts = x[:, span].sum(axis=0)
-            row[span] = np.arange(len(counts)) == counts.argmax()
+            row[span] = (np.arange(len(counts)) == counts.argmax()) & (counts.sum() > len(x) / 2)
         return row.tolist()
 
     def ranks(self, name: str, column: pd.Series) -> np.ndarray:
-        """Each row's position among the category's levels; below 0 for a rare or unseen one."""
-        codes, levels = level_codes(column)
-        return np.array([self._rank(name, level) for level in levels])[codes]
+        """Each row's position among the category's named levels; below 0 for any other."""
+        ranks = self.categories[name].ranks(column)
+        return np.where(ranks < len(self.levels[name]), ranks, UNSEEN)
 
     def count_unseen(self, frame: pd.DataFrame) -> dict[str, int]:
         """By category, the rows whose level training did not have."""
-        counts = {name: (self.ranks(name, frame[name]) == _UNSEEN).sum() for name in self.levels}
+        counts = {n: (self.categories[n].ranks(frame[n]) == UNSEEN).sum() for n in self.levels}
         return {name: int(count) for name, count in counts.items() if count}
+
+    @cached_property
+    def _derived(self) -> Sequence[Rate | Formula]:
+        return [*self.rates, *self.formulas]
+
+    @cached_property
+    def _first_derived(self) -> int:
+        return self.width - len(self._derived)
+
+    @cached_property
+    def _marks(self) -> list[tuple[str, int, float]]:
+        return [(n, self.spans[n].start, mark) for n, marks in self.marks.items() for mark in marks]
+
+    @cached_property
+    def _parts(self) -> list[tuple[str, str]]:
+        return [(name, part) for name, parts in self.dates.items() for part in parts]
 
     def _date_parts(self, seconds: Mapping[str, Any]) -> list[Any]:
         event = seconds.get(self.calendar.event or "", np.nan)
-        dates = self.dates.items()
-        return [_DATE_PARTS[part](seconds[name], event) for name, parts in dates for part in parts]
+        return [_DATE_PARTS[part](seconds[name], event) for name, part in self._parts]
 
-    def _rank(self, name: str, level: str) -> int:
-        if level in self._ranks[name]:
-            return self._ranks[name][level]
-        rare = self._checksums.get(name, ())
-        return _RARE if rare is None or _checksum(level) in rare else _UNSEEN
+    def _plain(self, frame: pd.DataFrame) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """All but the derived columns, and each category's ranks."""
+        x = np.zeros((len(frame), self.width), dtype=np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            x[:, : len(self.numbers)] = frame[self.numbers].to_numpy(np.float32)
+            for name, offset in self.offsets.items():
+                x[:, self.spans[name].start] = frame[name].to_numpy(np.float64) - offset
+            seconds = {name: seconds_of(frame[name]) for name in self.dates}
+            for place, part in enumerate(self._date_parts(seconds), len(self.numbers)):
+                x[:, place] = part
+        ranks = {name: category.ranks(frame[name]) for name, category in self.categories.items()}
+        for name, levels in self.levels.items():
+            rows = np.flatnonzero((ranks[name] >= 0) & (ranks[name] < len(levels)))
+            x[rows, self.spans[name].start + ranks[name][rows]] = 1
+        first = self._first_derived - len(self._marks)
+        for place, (name, at, mark) in enumerate(self._marks, first):
+            rows = frame[name].to_numpy() == mark
+            x[rows, at], x[rows, place] = np.nan, 1
+        return np.clip(x, -FLOAT32_MAX, FLOAT32_MAX, out=x), ranks
+
+    def _known(self, examples: Examples, plain: tuple[np.ndarray, dict[str, np.ndarray]]) -> Known:
+        weight = examples.levelled()[0]
+        weight = np.ones(len(examples)) if weight is None else weight
+        return Known(plain[0].T, plain[1], examples.y, weight, np.arange(len(examples)))
+
+    def _held_out(self, examples: Examples, known: Known) -> np.ndarray:
+        x = np.empty((len(examples), len(self._derived)), np.float32)
+        looks_up = any(column.category for column in self._derived)
+        folds = inner_folds(examples, self.gap) if looks_up else []
+        for place, column in enumerate(self._derived):
+            if column.category is None:
+                x[:, place] = _finite(column(known.x, known.ranks))
+                continue
+            for train, test in folds:
+                learned = column.learned(known._replace(rows=train))
+                x[test, place] = _finite(learned(known.x, known.ranks)[test])
+        return x
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return values.clip(-FLOAT32_MAX, FLOAT32_MAX)
+
+
+def fit_encoded(
+    train: Examples, validation: Examples | None, features: Features
+) -> tuple[Encoder, Examples, Examples | None]:
+    """An encoder that learned from both, and each encoded out of fold."""
+    both = train.joined(validation)
+    encoder = Encoder.fit(both, features)
+    x = encoder.out_of_fold(both)
+    validation = validation and replace(validation, x=x[-len(validation) :])
+    return encoder, replace(train, x=x[: len(train)]), validation
 
 
 def warn_of_unseen(counts: Mapping[str, int]) -> None:
@@ -153,31 +293,3 @@ def warn_of_unseen(counts: Mapping[str, int]) -> None:
         listed = ", ".join(f"{count:,} in `{name}`" for name, count in counts.items())
         message = f"rows with a category unseen in training are decided without it: {listed}"
         warnings.warn(message, InputWarning, stacklevel=3)
-
-
-def _ranked_levels(column: pd.Series, y: np.ndarray) -> list[str]:
-    """By their share of either class, so that a level common among rare positives is kept."""
-    codes, levels = level_codes(column)
-    share = np.bincount(codes, 1 / np.bincount(y)[y.astype(np.intp)], minlength=len(levels))
-    order = np.lexsort((np.array(levels, dtype=object), -share))
-    return [levels[i] for i in order[share[order] > 0]]
-
-
-def _ranks_by_spelling(levels: list[str]) -> dict[str, int]:
-    """Another program may send 1 for a yes, or drop the leading zeros of a code."""
-    ranks = {level: rank for rank, level in enumerate(levels)}
-    aliases = {level.lstrip("0"): rank for level, rank in ranks.items() if level.isdigit()}
-    aliases.pop(MISSING_LEVEL, None)
-    if are_yes_or_no(ranks.keys() - {MISSING_LEVEL}):
-        for words in (POSITIVE_WORDS, NEGATIVE_WORDS):
-            for level in sorted(words & ranks.keys()):
-                aliases |= dict.fromkeys(words, ranks[level])
-    return aliases | ranks
-
-
-def _remembered(levels: list[str]) -> list[int] | None:
-    return sorted(map(_checksum, levels)) if len(levels) <= _MAX_REMEMBERED_LEVELS else None
-
-
-def _checksum(level: str) -> int:
-    return zlib.crc32(level.encode(errors="replace"))

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from csloss.errors import InputError
 from csloss.preparation.dates import Calendar
-from csloss.preparation.encoding import MAX_LEVELS
 from csloss.preparation.values import as_numbers
 from csloss.preparation.zones import sorts
 from csloss.tables import kind_of
@@ -24,6 +24,7 @@ _CODE_WORD = re.compile(
 _LARGER_THAN_PRICES = 10**11
 IDENTIFIER = "left out: looks like an identifier (see --include)"
 _FEW_ROWS = 50  # Among fewer, even measurements are often all distinct.
+_MANY_VALUES = 64
 _HEAD = 2_000
 
 
@@ -32,12 +33,16 @@ class Features:
     """The columns to learn from, and in `uses` what is done with each that was looked at.
 
     `directions` has 1 for each number that risk may only rise with, and -1 where it may only fall.
+    `codes` are numbers to take as categories. Labels arrive `gap` after their rows.
     """
 
     names: list[str]
     uses: dict[str, str]
     calendar: Calendar
     directions: dict[str, int] = field(default_factory=dict)
+    codes: list[str] = field(default_factory=list)
+    gap: float = 0.0
+    derives: bool = True  # Whether the encoder looks for formulas, marks and codes.
 
     def with_zones(self, frame: pd.DataFrame, zones: pd.DataFrame) -> Self:
         zoned = sorts(frame, zones, self.names)
@@ -45,20 +50,46 @@ class Features:
 
 
 def choose_features(
-    frame: pd.DataFrame, calendar: Calendar, measures: Collection[str] = ()
+    frame: pd.DataFrame,
+    calendar: Calendar,
+    measures: Collection[str] = (),
+    kept: Collection[str] = (),
+    categories: Collection[str] = (),
+    of_cases: Collection[str] = (),
 ) -> Features:
-    """`measures` are no identifiers."""
-    names, uses = [], {}
+    """`measures` and `categories` are just that, and a column in `kept` stays whatever it is.
+
+    An identifier that repeats is a category, unless it is one `of_cases`: those are never shared.
+    """
+    names, uses, codes = [], {}, []
     for name, column in frame.items():
         kind, values = kind_of(column), as_numbers(column)
+        if kind == "date" and name in categories:
+            raise InputError(f"`{name}` holds dates, so it cannot be a category")
+        free = kind != "date" and name not in measures
+        is_code = name in categories or (free and _is_named_as_id(name, values))
+        stays = name in kept or name in categories
+        stays = stays or (is_code and name not in of_cases and _repeats(values))
         if _is_constant(values):
             uses[name] = "left out: the same in every row"
-        elif name not in measures and kind != "date" and _is_identifier(name, kind, values):
+        elif free and not stays and _is_identifier(name, kind, values):
             uses[name] = IDENTIFIER
         else:
             names.append(name)
-            uses[name] = _use(kind, values, _date_parts_in_words(calendar, name))
-    return Features(names, uses, calendar)
+            codes += [name] if is_code and kind == "number" else []
+            uses[name] = _use(
+                "text" if is_code else kind, values, _date_parts_in_words(calendar, name)
+            )
+    return Features(names, uses, calendar, codes=codes)
+
+
+def _is_named_as_id(name: str, values: np.ndarray) -> bool:
+    return bool(_ID_WORD.search(name)) and not (values[:_HEAD] % 1 > 0).any()
+
+
+def _repeats(values: np.ndarray) -> bool:
+    known = values[~np.isnan(values)]
+    return len(pd.unique(known)) <= len(known) / 2
 
 
 def _is_constant(values: np.ndarray) -> bool:
@@ -72,10 +103,10 @@ def _is_identifier(name: str, kind: str, values: np.ndarray) -> bool:
     known = values[~np.isnan(values)]
     if len(known) < _FEW_ROWS:
         return False
-    if _ID_WORD.search(name) and len(pd.unique(known)) > min(MAX_LEVELS, len(known) / 2):
+    if _ID_WORD.search(name) and len(pd.unique(known)) > min(_MANY_VALUES, len(known) / 2):
         return True
     if kind == "text":
-        return bool(known.max() > max(len(known) / 2, MAX_LEVELS) or known.max() >= len(known))
+        return bool(known.max() > max(len(known) / 2, _MANY_VALUES) or known.max() >= len(known))
     if any(len(pd.unique(part)) < 0.99 * len(part) for part in (known[:_HEAD], known)):
         return False
     low, high, steps = float(known.min()), float(known.max()), np.diff(known.astype(np.float64))
@@ -95,7 +126,6 @@ def _use(kind: str, values: np.ndarray, date_parts: str) -> str:
     if kind == "text":
         n_levels = len(pd.unique(values[~np.isnan(values)]))
         use = f"category, {n_levels:,} levels"
-        use += f" (the {MAX_LEVELS} most common are told apart)" if n_levels > MAX_LEVELS else ""
     else:
         use = f"date: {date_parts}" if kind == "date" else "number"
     n_missing = int(np.isnan(values).sum())

@@ -104,7 +104,11 @@ class Preparer:
 
     @cached_property
     def _others(self) -> list[tuple[str, Kind]]:
-        return [(name, kind) for name, kind in self.kinds.items() if kind != "number"]
+        return [
+            (name, kind)
+            for name, kind in self.kinds.items()
+            if kind != "number" or name in self.encoder.categories
+        ]
 
     @cached_property
     def _cost_places(self) -> list[tuple[str, int]]:

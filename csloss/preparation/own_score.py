@@ -27,7 +27,9 @@ def score_alone(examples: Examples, roles: Roles, others: list[str]) -> Features
             "as when its model learned from these rows. Score other rows or, if it is that good, "
             "keep it with --include"
         )
-    return Features([name], dict.fromkeys(others, "left out: the score decides"), Calendar())
+    return Features(
+        [name], dict.fromkeys(others, "left out: the score decides"), Calendar(), derives=False
+    )
 
 
 def _pairs_in_order(ranks: np.ndarray, y: np.ndarray) -> float:

@@ -184,7 +184,8 @@ def not_forward(timeline: Timeline) -> str:
 
 def _with_dates(sample: TableSample, roles: Roles, costs: CostTable) -> TableSample:
     """Numbers that are dates, as dates."""
-    taken = {*roles.set_aside(), *costs.columns, *roles.directions} - {roles.time}
+    taken = {*roles.set_aside(), *costs.columns, *roles.directions, *(roles.categories or ())}
+    taken.discard(roles.time or "")
     names = (name for name in sample.frame if name not in taken)
     dates = [name for name in names if is_date_in_digits(sample.frame[name], name == roles.time)]
     return sample.with_kinds(dict.fromkeys(dates, "date"))

@@ -10,7 +10,15 @@ from csloss.names import find_name, match_name, name_key
 
 _WHO_WORD = re.compile(r"(?i:(^|[\W_])id$|customer|client|account|user|member|card)|[a-z](Id|ID)$")
 _ONE_COLUMN = ("target", "id", "weight", "group", "incumbent", "score", "time")
-_SEVERAL_COLUMNS = ("entity", "exclude", "include", "protected", "increasing", "decreasing")
+_SEVERAL_COLUMNS = (
+    "entity",
+    "exclude",
+    "include",
+    "categories",
+    "protected",
+    "increasing",
+    "decreasing",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +33,7 @@ class Roles:
     id: str | None = None
     exclude: Sequence[str] | None = ()
     include: Sequence[str] | None = ()
+    categories: Sequence[str] | None = ()
     weight: str | None = None
     time: str | None = None
     gap: float | str | None = None
@@ -52,6 +61,14 @@ class Roles:
             )
         if found["target"] in found["entity"]:
             raise InputError(f"`{found['target']}` is the target, so it cannot be an --entity too")
+        if clash := set(found["categories"]) & {
+            *found["exclude"],
+            found["target"],
+            found.get("time"),
+        }:
+            raise InputError(
+                f"`{clash.pop()}` is the target, the time or excluded, so it cannot be a category"
+            )
         _require_no_clash(found)
         return replace(self, switched_off=self.switched_off | off, **found)
 

@@ -1,21 +1,35 @@
 """Bringing encoded columns to the scale that a network or a linear model needs."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
 
+from csloss.preparation.binned import Residuals, binned
+from csloss.preparation.sampling import SampleSize, thinned
+
 LARGEST_INPUT = 1e18  # Its square is still a float32.
 _VECTORS = ("low", "high", "center", "spread", "mean", "gain")
+_RAMP_VECTORS = ("ramp_low", "ramp_high", "ramp_mean")
 _SAMPLE_ROWS = 4_096
 _QUARTILE_RANGES = 3.0  # Within this many of the median, asinh is close to a straight line.
+_FOR_JUDGING = SampleSize(least=8_000, ratio=1, most=8_000)
+_ALWAYS_KEPT = 32
+_NOISE_AMONG_KEPT = 0.2
+_BENT_COLUMNS, _RAMPS = 12, 8
+_TELLING = 2.0  # Standard errors.
+_TOO_RARE_TO_BEND = 0.02  # So rare a class lies in the tails, which ramps only blur.
 
 
 @dataclass(frozen=True)
 class Scaler:
     """`(asinh((clip(x) - center) / spread) - mean) * gain`, then flags for missing values.
 
-    A missing value becomes 0. With `robust` off there is no clip and no asinh.
+    A missing value becomes 0. With `robust` off there is no clip and no asinh. Only the `kept`
+    columns are read, or else all. Last come ramps, with which a network bends easily: each
+    rises from 0 to 1 as the scaled column in `ramped` goes from `ramp_low` to `ramp_high`.
     """
 
     robust: bool
@@ -26,6 +40,23 @@ class Scaler:
     mean: np.ndarray
     gain: np.ndarray
     flagged: np.ndarray
+    kept: np.ndarray | None
+    ramped: np.ndarray
+    ramp_low: np.ndarray
+    ramp_high: np.ndarray
+    ramp_mean: np.ndarray
+
+    @classmethod
+    def selective(cls, x: np.ndarray, y: np.ndarray, bends: bool = True) -> Self:
+        """Robust, without the noise among many columns, and with ramps on the most telling."""
+        bends = bends and _TOO_RARE_TO_BEND < y.mean() < 1 - _TOO_RARE_TO_BEND
+        if x.shape[1] <= _ALWAYS_KEPT and not bends:
+            return cls.fit(x)
+        rows = thinned(y, _FOR_JUDGING, np.random.default_rng(0))[0]
+        evidence = Residuals(y[rows]).evidence(binned(x[rows].T.copy()))
+        kept = _worth_keeping(evidence)
+        scaler = cls.fit(x) if len(kept) == x.shape[1] else replace(cls.fit(x[:, kept]), kept=kept)
+        return scaler._with_ramps(x, evidence[kept]) if bends else scaler
 
     @classmethod
     def fit(cls, x: np.ndarray, robust: bool = True) -> Self:
@@ -52,9 +83,10 @@ class Scaler:
 
     @property
     def width(self) -> int:
-        return len(self.gain) + len(self.flagged)
+        return len(self.gain) + len(self.flagged) + len(self.ramped)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        x = x if self.kept is None else x[:, self.kept]
         if self.robust:
             z = np.clip(x, self.low, self.high)
             with np.errstate(over="ignore"):
@@ -66,7 +98,14 @@ class Scaler:
             z = x - self.mean
         z *= self.gain
         z[np.isnan(z)] = 0
-        return np.hstack([z, np.isnan(x[:, self.flagged])]) if len(self.flagged) else z
+        if self.width == len(self.gain):
+            return z
+        ramps = z[:, self.ramped].clip(self.ramp_low, self.ramp_high) - self.ramp_mean
+        ramps /= self.ramp_high - self.ramp_low
+        return np.hstack([z, np.isnan(x[:, self.flagged]), ramps])
+
+    def without_ramps(self) -> Self:
+        return self.from_dict({k: v for k, v in self.to_dict().items() if "ramp" not in k})
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -75,8 +114,37 @@ class Scaler:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        vectors = {name: np.array(saved[name], np.float32) for name in _VECTORS}
-        return cls(saved["robust"], flagged=np.array(saved["flagged"], np.intp), **vectors)
+        arrays: dict[str, Any] = {
+            name: np.array(saved.get(name, []), np.float32) for name in _VECTORS + _RAMP_VECTORS
+        }
+        arrays |= {name: np.array(saved.get(name, []), np.intp) for name in ("flagged", "ramped")}
+        kept = None if saved.get("kept") is None else np.array(saved["kept"], np.intp)
+        return cls(saved["robust"], kept=kept, **arrays)
+
+    def _with_ramps(self, x: np.ndarray, evidence: np.ndarray) -> Self:
+        """Between quantiles, so that each ramp has as many rows."""
+        z = np.sort(self(x[:: len(x) // _SAMPLE_ROWS + 1]), axis=0)
+        quantiles = z[np.linspace(0, len(z) - 1, _RAMPS + 1).astype(np.intp)]
+        telling = np.argsort(-evidence, kind="stable")[: (evidence > _TELLING).sum()]
+        edges = [(at, np.unique(quantiles[:, at].round(3))) for at in telling]
+        edges = [(at, own) for at, own in edges if len(own) > 2][:_BENT_COLUMNS]
+        ramps = [
+            (at, low, high, z[:, at].clip(low, high).mean())
+            for at, own in edges
+            for low, high in pairwise(own)
+        ]
+        vectors = zip(("ramped", *_RAMP_VECTORS), np.reshape(ramps, (-1, 4)).T, strict=True)
+        return self.from_dict(self.to_dict() | dict(vectors))
+
+
+def _worth_keeping(evidence: np.ndarray) -> np.ndarray:
+    """By Benjamini and Hochberg's rule: weak columns stay where they are many."""
+    order = np.argsort(-evidence, kind="stable")
+    chances = np.array([NormalDist().cdf(-z) for z in evidence[order]])
+    passed = np.flatnonzero(
+        chances <= _NOISE_AMONG_KEPT * np.arange(1, len(order) + 1) / len(order)
+    )
+    return np.sort(order[: max(passed.max(initial=0) + 1, _ALWAYS_KEPT)])
 
 
 def _asinh(z: np.ndarray) -> np.ndarray:

@@ -29,14 +29,14 @@ WAY_ON = (
 
 @dataclass(frozen=True)
 class Screening:
-    """`measures` are no identifiers, and `priced` columns are checked for leaks like features.
+    """`kept` columns are never left out, and `priced` ones are checked for leaks like features.
 
     So are `formulas`, the results of costs that could hide a leak between two columns.
     `from_history` are numbers made of earlier rows alone, so they mark no case and leak nothing.
     """
 
     roles: Roles
-    measures: Collection[str] = ()
+    kept: Collection[str] = ()
     priced: Collection[str] = ()
     formulas: Mapping[str, np.ndarray] = field(default_factory=dict)
     way_on: str = WAY_ON
@@ -55,10 +55,8 @@ class Screening:
                 *(roles.entity or ()),
             }
             cases = find_cases(frame[sorted(own)], examples.y, stands_for)
-        case = cases.codes(frame) if cases else None
-        time = timeline.times(frame) if timeline else None
-        examples = replace(examples, case=case, time=time)
         separation = Separation(timeline, timeline is not None, cases, roles.group is not None)
+        examples = separation.marked(examples)
         if (
             timeline
             and not (roles.time or roles.entity)
@@ -78,21 +76,26 @@ class Screening:
         calendar = Calendar.of(frame, event, separation.forward or not timeline)
         # A time in plain numbers has no parts that come round again.
         clocks = [event] if event in frame and event not in {*calendar.parts, *trusted} else []
-        measures = {
-            *self.measures,
-            *self.priced,
-            *self.from_history,
-            *trusted,
-            *self.roles.directions,
-        }
-        features = choose_features(frame.drop(columns=clocks), calendar, measures)
+        roles, of_cases = self.roles, separation.cases.columns if separation.cases else ()
+        measures = {*self.priced, *self.from_history, *roles.directions, event or ""}
+        named_ids = {roles.id, roles.group, *(roles.entity or ())}
+        categories = {*(roles.categories or ()), *(trusted & named_ids)}
+        features = choose_features(
+            frame.drop(columns=clocks),
+            calendar,
+            measures,
+            {*self.kept, *trusted},
+            categories,
+            of_cases,
+        )
         uses = features.uses | dict.fromkeys(map(str, clocks), "the time")
-        stated = self.roles.directions
+        stated = roles.directions
         made = {
             n: stated[c.rises_with] for n, c in self.from_history.items() if c.rises_with in stated
         }
         directions = {n: sign for n, sign in (stated | made).items() if n in features.names}
-        return replace(features, uses=uses, directions=directions)
+        gap = timeline.gap if timeline else 0.0
+        return replace(features, uses=uses, directions=directions, gap=gap)
 
     def _refuse_leaks(
         self, examples: Examples, stands_for: np.ndarray, features: Features, separation: Separation
@@ -108,6 +111,7 @@ class Screening:
         values = {f"`{name}`": _to_judge(examples, name, features.calendar) for name in names}
         values |= {f"the cost `{text}`": result for text, result in self.formulas.items()}
         unordered = {f"`{name}`" for name in names if kind_of(examples.x[name]) == "text"}
+        unordered |= {f"`{name}`" for name in features.codes}
         folds = separation.folds(examples, 2, np.random.default_rng(0))
         refuse_leaks(values, examples.y, self.way_on, unordered, folds, stands_for)
 

@@ -16,6 +16,7 @@ from csloss.preparation.timeline import Timeline
 VALIDATION_SHARE = 0.15
 FEWEST_TO_LEARN_FROM = 5
 _PAST_SHARE = 0.5  # The earliest rows are only ever learned from.
+_INNER_FOLDS, _PARTS_OF_A_PERIOD = 10, 4
 _SEEDS_TRIED = range(0, 500, 10)  # Sampling uses the seeds just above the user's.
 
 
@@ -35,6 +36,12 @@ class Separation:
     forward: bool = False
     cases: Cases | None = None
     group: bool = False
+
+    def marked(self, examples: Examples) -> Examples:
+        """With their case and time, from the columns of `examples.x`."""
+        case = self.cases.codes(examples.x) if self.cases else None
+        time = self.timeline.times(examples.x) if self.timeline else None
+        return replace(examples, case=case, time=time)
 
     def folds(self, examples: Examples, n_folds: int, rng: np.random.Generator) -> list[Fold]:
         """Only those with enough of each class to learn from."""
@@ -135,7 +142,8 @@ def fitting_samples(
     held = _stratified_keys(y[rows], rng, case) < VALIDATION_SHARE
     train, validation = rows[~held], rows[held]
     if not all(fewest_of_a_class(y[side]) for side in (train, validation)):
-        train = validation = rows  # Too few of a class to spare any.
+        both = examples.sample(FOR_FITTING, rng, rows)  # Too few of a class to spare any.
+        return both, both
     return examples.sample(FOR_FITTING, rng, train), examples.sample(
         FOR_VALIDATING, rng, validation
     )
@@ -152,7 +160,28 @@ def random_folds(
 def forward_folds(time: np.ndarray, n_folds: int, gap: float = 0) -> list[Fold]:
     """The later half is tested in periods, each after training on rows more than `gap` older."""
     shares = np.linspace(_PAST_SHARE, 1, n_folds, endpoint=False)
-    starts = np.unique(np.nanquantile(time, shares, method="higher"))
+    return _periods(time, np.unique(np.nanquantile(time, shares, method="higher")), gap)
+
+
+def inner_folds(examples: Examples, gap: float) -> list[Fold]:
+    """Each row is tested once, apart from its case; in time, after labels that had arrived."""
+    case, time = examples.case, examples.time
+    keys = random_keys(np.arange(len(examples)) if case is None else pd.factorize(case)[0], 0)
+    if time is None or np.isnan(time).all():
+        rows = np.arange(len(examples))
+        return _parted(Fold(rows, rows), (keys * _INNER_FOLDS).astype(np.intp))
+    time = np.where(np.isnan(time), np.nanmin(time), time)
+    starts = np.unique(np.quantile(time, np.arange(_INNER_FOLDS) / _INNER_FOLDS, method="higher"))
+    periods, part = _periods(time, starts, gap), (keys * _PARTS_OF_A_PERIOD).astype(np.intp)
+    return periods if case is None else [fold for p in periods for fold in _parted(p, part)]
+
+
+def _parted(fold: Fold, part: np.ndarray) -> list[Fold]:
+    train, test = part[fold.train], part[fold.test]
+    return [Fold(fold.train[train != k], fold.test[test == k]) for k in np.unique(test)]
+
+
+def _periods(time: np.ndarray, starts: np.ndarray, gap: float) -> list[Fold]:
     return [
         Fold(np.flatnonzero(time < start - gap), np.flatnonzero((time >= start) & (time < stop)))
         for start, stop in zip(starts, [*starts[1:], np.inf], strict=True)

@@ -16,7 +16,7 @@ from csloss.preparation.examples import Examples
 from csloss.preparation.sampling import FOR_FITTING, FOR_HOLDING, SampleSize
 from csloss.training.batches import DrawnBatches
 from csloss.training.data_settings import DataSettings
-from csloss.training.fitting import ROWS_TO_SEE_COSTS, check_costs_visible
+from csloss.training.fitting import check_costs_visible
 from csloss.training.inputs import Inputs
 from csloss.training.module import CostSensitiveModule
 from csloss.training.processes import share_of
@@ -52,14 +52,16 @@ class BatchNeeds:
     ) -> DrawnBatches:
         """From typed rows. Every process gets as many batches."""
         loss, recipe = None, RECIPES["fast"]
+        encoded = replace(train, x=inputs.encoder.out_of_fold(train))
         if self.model is not None:
-            head = train.take(np.arange(min(len(train), ROWS_TO_SEE_COSTS)))
-            check_costs_visible(self.model, head.mapped(inputs.encoder))
+            check_costs_visible(self.model, encoded)
             loss, recipe = self.model.hparams["loss"], self.model.recipe
         recipe = replace(recipe, batch_size=batch_size or recipe.batch_size)
         rank, world = self.share
-        rows = (self.own(train) if self.draws_evenly else train).mapped(inputs)
         n_draws = math.ceil(len(train) / world)
+        if self.draws_evenly:
+            train, encoded = self.own(train), self.own(encoded)
+        rows = replace(train, x=inputs(train.x, encoded.x))
         return DrawnBatches(rows, loss, recipe, seed + rank, self.device, n_draws)
 
     def costs(self, settings: DataSettings, before: Mapping[str, Cost]) -> dict[str, Cost]:

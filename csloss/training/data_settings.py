@@ -21,6 +21,7 @@ _FIXED_BY_FITTING = (
     "positive",
     "exclude",
     "include",
+    "categories",
     "time",
     "gap",
     "group",
@@ -46,6 +47,7 @@ class DataSettings:
     id: str | None = None
     exclude: list[str] | None = None
     include: list[str] | None = None
+    categories: list[str] | None = None
     weight: str | None = None
     time: str | None = None
     gap: float | str | None = None
@@ -130,6 +132,7 @@ class DataSettings:
             id=self.id,
             exclude=self.exclude,
             include=self.include,
+            categories=self.categories,
             weight=self.weight,
             time=self.time,
             gap=self.gap,
@@ -144,7 +147,7 @@ class DataSettings:
 def _plain(name: str, value: Any) -> Any:
     if value is None:
         return None
-    if name in ("exclude", "include", "entity", "missing"):
+    if name in ("exclude", "include", "categories", "entity", "missing"):
         return [str(column) for column in ([value] if isinstance(value, str) else value)] or None
     if isinstance(value, os.PathLike):
         return os.fspath(value)

@@ -56,6 +56,7 @@ class CostDataModule(LightningDataModule):
         id: The column that names each row in the decisions.
         exclude: Columns that are no features. They may still be costs.
         include: Columns to learn from even if they look like identifiers or leaks.
+        categories: Columns of numbers that are codes.
         weight: The column that says how many rows each one stands for.
         time: The latest rows by this column are held out. By default the event date; or "none".
         gap: How late labels arrive, such as "30d".
@@ -89,6 +90,7 @@ class CostDataModule(LightningDataModule):
         id: str | None = None,
         exclude: str | Sequence[str] | None = None,
         include: str | Sequence[str] | None = None,
+        categories: str | Sequence[str] | None = None,
         weight: str | None = None,
         time: str | None = None,
         gap: float | str | None = None,
@@ -119,6 +121,7 @@ class CostDataModule(LightningDataModule):
             id=id,
             exclude=exclude,
             include=include,
+            categories=categories,
             weight=weight,
             time=time,
             gap=gap,
@@ -181,6 +184,7 @@ class CostDataModule(LightningDataModule):
     def train_dataloader(self) -> DrawnBatches:
         inputs, settings = self._prepare().inputs(self._recipe), self.settings
         needs, train = BatchNeeds(self.trainer), self._side("train")
+        train = self._fitted().holdout.separation.marked(train)
         return needs.draws(train, inputs, settings.batch_size, settings.seed or 0)
 
     def val_dataloader(self) -> OneBatch | Stream | list[OneBatch]:
@@ -243,7 +247,13 @@ class CostDataModule(LightningDataModule):
         own_costs = assumed_costs(settings, self._frame) | settings.costs_beside({})
         seed, with_codes = settings.seed or 0, bool(settings.category_codes)
         fitted = FittedData.fit(
-            problem, settings.held_out, seed, fingerprint(source), own_costs, with_codes
+            problem,
+            settings.held_out,
+            seed,
+            fingerprint(source),
+            own_costs,
+            with_codes,
+            self._recipe,
         )
         fitted.announce(problem)
         return fitted

@@ -43,15 +43,16 @@ class FittedData:
         fingerprint: str,
         costs: dict[str, Cost],
         with_codes: bool,
+        recipe: str,
     ) -> Self:
         frame = problem.frame
         holdout = Holdout.plan(replace(problem.examples, x=frame), problem.separation, sizes, seed)
         train = problem.examples.take(holdout.rows("train", frame))
-        encoder = Encoder.fit(train.x, train.y, problem.features.calendar)
-        x = encoder(train.x)
-        scalers = {name: Scaler.fit(x, robust=r.robust_scaling) for name, r in RECIPES.items()}
+        encoder = Encoder.fit(train, replace(problem.features, derives=RECIPES[recipe].derives))
+        x = encoder.out_of_fold(train)
+        scalers = {name: own.scaler(x, train.y) for name, own in RECIPES.items()}
         kinds = {name: kind_of(frame[name]) for name in holdout.columns}
-        levels = levels_to_code(train.x) if with_codes else None
+        levels = levels_to_code(train.x[list(encoder.levels)]) if with_codes else None
         return cls(fingerprint, costs, holdout, kinds, encoder, scalers, levels, problem.history)
 
     def announce(self, problem: Problem) -> None:

@@ -64,7 +64,7 @@ def fit_network(
     with _quiet_and_seeded(seed, gpus):
         module = CostSensitiveMLP(**settings)
         check_costs_visible(module, train)
-        scaler = Scaler.fit(train.x, robust=module.recipe.robust_scaling)
+        scaler = module.recipe.scaler(train.x, train.y)
         module.build(scaler.width)
         module.logs = False
         trainer = Trainer(

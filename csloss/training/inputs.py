@@ -11,7 +11,6 @@ from csloss.errors import InputError
 from csloss.preparation.encoding import Encoder
 from csloss.preparation.scaling import Scaler
 from csloss.preparation.values import level_codes
-from csloss.tables import kind_of
 
 _FEWEST_ROWS_OF_A_LEVEL = 2  # Rarer ones teach code 0 what an unseen level is like.
 
@@ -27,8 +26,9 @@ class Inputs:
     scaler: Scaler
     levels: dict[str, list[str]] | None
 
-    def __call__(self, frame: pd.DataFrame) -> Any:
-        x = self.scaler(self.encoder(frame))
+    def __call__(self, frame: pd.DataFrame, encoded: np.ndarray | None = None) -> Any:
+        """Rows to learn from come `encoded` already, out of fold."""
+        x = self.scaler(self.encoder(frame) if encoded is None else encoded)
         if self.levels is None:
             return x
         columns = []
@@ -53,7 +53,7 @@ class Inputs:
 def levels_to_code(frame: pd.DataFrame) -> dict[str, list[str]]:
     """By the categories' names in alphabetical order."""
     coded = {}
-    for name in sorted(name for name in frame if kind_of(frame[name]) == "text"):
+    for name in sorted(frame):
         positions, levels = level_codes(frame[name])
         common = np.flatnonzero(np.bincount(positions) >= _FEWEST_ROWS_OF_A_LEVEL)
         coded[name] = sorted(levels[at] for at in common)

@@ -4,7 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from csloss.errors import InputError, require_choice
+from csloss.preparation.scaling import Scaler
 
 LOSSES = ("cost", "expected", "bce")
 
@@ -24,6 +27,7 @@ class Recipe:
     epochs: int | None = None
     thins: bool = True  # Classes are thinned, and rows are held back to validate on.
     robust_scaling: bool = True
+    derives: bool = True  # Ratios and the like join the columns where they help.
     cost_inputs: bool = True  # A cost-trained network sees each row's costs.
     glorot: bool = False
     starts_at_base_rate: bool = True
@@ -32,6 +36,9 @@ class Recipe:
     @property
     def in_rounds(self) -> bool:
         return self.epochs is None
+
+    def scaler(self, x: np.ndarray, y: np.ndarray, bends: bool = True) -> Scaler:
+        return Scaler.selective(x, y, bends) if self.robust_scaling else Scaler.fit(x, robust=False)
 
     def is_over(self, epochs_done: int) -> bool:
         return self.epochs is not None and epochs_done >= self.epochs
@@ -48,6 +55,7 @@ _ARTICLE = Recipe(
     epochs=2,
     thins=False,
     robust_scaling=False,
+    derives=False,
     cost_inputs=False,
     glorot=True,
     starts_at_base_rate=False,

@@ -41,6 +41,7 @@ def train(
     id: str | None = None,
     exclude: Sequence[str] = (),
     include: Sequence[str] = (),
+    categories: Sequence[str] = (),
     weight: str | None = None,
     time: str | None = None,
     gap: float | str | None = None,
@@ -80,6 +81,7 @@ def train(
         id: A column that is copied to the decisions.
         exclude: Columns not to learn from. They may still be in the costs.
         include: Columns to learn from even if they look like identifiers or leaks.
+        categories: Columns of numbers that are codes, such as a merchant's.
         weight: A column of how many rows each row stands for.
         time: The column of dates or numbers to validate forward in. By default the table's event
             date, if it has one; "none" for random folds.
@@ -123,6 +125,7 @@ def train(
         id=id,
         exclude=exclude,
         include=include,
+        categories=categories,
         weight=weight,
         time=time,
         gap=gap,
@@ -146,7 +149,7 @@ def train(
     ledger = Ledger.of(validation, validation.limits_when_tested(limits), base)
     shown = replace(preview(validation, title or source.title), currency=currency)
     watcher.started(shown, len(validation.folds) * (2 if validation.problem.history else 1) + 1)
-    held = cross_validate(validation, methods, settings, watcher.advanced)
+    held = cross_validate(validation, methods, settings, watcher.advanced, final=True)
     fitted = fit_policy(validation.problem, ledger, method, settings, held)
     if limits:
         fitted = with_cutoffs(fitted, validation, ledger, limits)

@@ -4,9 +4,11 @@ import pytest
 
 from csloss import ReadOptions
 from csloss.costs.table import CostTable
+from csloss.preparation.categories import MAX_LEVELS
 from csloss.preparation.dates import Calendar
-from csloss.preparation.encoding import MAX_LEVELS, Encoder
-from csloss.preparation.features import IDENTIFIER, choose_features
+from csloss.preparation.encoding import Encoder
+from csloss.preparation.examples import Examples
+from csloss.preparation.features import IDENTIFIER, Features, choose_features
 from csloss.preparation.roles import Roles
 from csloss.preparation.sampling import SampleSize
 from csloss.preparation.scaling import Scaler
@@ -17,6 +19,11 @@ from csloss.tables.user_table import UserTable
 
 N = 1_000
 Y = np.arange(N) % 10 == 0
+
+
+def fitted(frame, y, calendar):
+    examples = Examples(frame, y, np.zeros((len(y), 2, 2)), np.ones(len(y)))
+    return Encoder.fit(examples, Features(list(frame), {}, calendar))
 
 
 def test_encoding_by_hand():
@@ -30,7 +37,7 @@ def test_encoding_by_hand():
             }
         )
     )
-    encoder = Encoder.fit(
+    encoder = fitted(
         frame,
         np.array([True, False, False]),
         Calendar({"at": ["hour", "weekday", "season"], "opened": ["age"]}, "at"),
@@ -44,7 +51,7 @@ def test_encoding_by_hand():
 
 def test_many_levels_give_few_columns():
     frame = typed_frame(pd.DataFrame({"code": [f"c{n}" for n in range(50_000)]}))
-    assert Encoder.fit(frame, np.arange(50_000) % 2 == 0, Calendar()).width == MAX_LEVELS
+    assert fitted(frame, np.arange(50_000) % 2 == 0, Calendar()).width == MAX_LEVELS + 2
 
 
 def test_identifiers_are_left_out_and_measurements_kept():
@@ -53,7 +60,7 @@ def test_identifiers_are_left_out_and_measurements_kept():
         {
             "n": np.arange(N),
             "account": rng.integers(10**9, 10**10, N),
-            "customer_id": rng.integers(0, 300, N),
+            "customer_id": rng.integers(0, 3_000, N),
             "token": [f"t{n}" for n in rng.permutation(N)],
             "income": rng.lognormal(10, 1, N).round(),
             "score": rng.random(N),

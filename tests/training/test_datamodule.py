@@ -42,7 +42,7 @@ def test_the_encoding_is_fitted_on_training_rows_only():
     held = ~np.isin(amounts, amounts_in(first.train_dataloader()))
     altered = frame.assign(a=frame.a + 1e6 * held, shop=frame.shop.mask(held, "r"))
     second = CostDataModule.from_arrays(altered, y, cost_fn=amounts, include="a")
-    assert second.in_features == 3
+    assert second.in_features == first.in_features
     assert torch.equal(first.encode(frame), second.encode(frame))
 
 

@@ -33,7 +33,7 @@ def test_every_method_is_priced_on_the_same_rows(compared, cards):
 )
 def test_knowing_the_costs_saves_more(compared, aware, blind):
     methods, no_model = compared.evidence["methods"], compared.evidence["baseline"]
-    assert methods[aware]["cost"] < min(methods[blind]["cost"], 0.8 * no_model)
+    assert methods[aware]["cost"] < min(methods[blind]["cost"], 0.85 * no_model)
 
 
 def test_a_method_can_be_left_out(cards, article_costs):

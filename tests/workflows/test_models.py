@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from csloss.costs.cells import binary_matrix
 from csloss.evaluation.fit_policy import exported
@@ -10,6 +10,8 @@ from csloss.models.blend import Blend
 from csloss.models.contract import Settings
 from csloss.models.families import NAMES
 from csloss.models.fitted import Models
+from csloss.models.graph import Graph
+from csloss.policy.model import Model
 from csloss.preparation.dates import Calendar
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import choose_features
@@ -39,9 +41,16 @@ def test_the_graph_gives_the_models_own_logits_on_unlike_rows(
     np.testing.assert_allclose(served, models.logits(new)[:, 0], rtol=1e-4, atol=1e-4)
 
 
-def test_the_blend_finds_the_true_weights_and_none_below_zero():
+def test_the_blend_finds_the_true_mean_of_probabilities_and_serves_it():
     rng = np.random.default_rng(0)
-    logits = rng.normal(size=(100_000, 3))
-    y = rng.random(100_000) < expit(logits @ [1.5, 0.5, -0.2] - 2)
-    blend = Blend.fit(logits, y, np.ones(len(y)))
-    assert [*blend.weights, blend.intercept] == pytest.approx([1.5, 0.5, 0, -2], abs=0.06)
+    logits = rng.normal(-1, 2, size=(50_000, 3))
+    truth = 1.5 * logit(expit(logits) @ [0.7, 0.3, 0]) - 1
+    y = rng.random(len(truth)) < expit(truth)
+    blend = Blend.fit(Examples(logits, y, np.zeros((len(y), 2, 2)), np.ones(len(y))))
+    found = [*blend.weights, blend.slope, blend.intercept]
+    assert found == pytest.approx([0.7, 0.3, 0, 1.5, -1], abs=0.05)
+    graph, extremes = Graph(3), np.array([[-90, -90, -90], [90, 90, 90], [-30, 2, 0]])
+    columns = [graph("Gather", "x", np.array([at]), axis=1) for at in range(3)]
+    x = np.vstack([logits[:100], extremes]).astype(np.float32)
+    served = Model(graph.serialized(blend.onnx(graph, columns))).logits(x, x)
+    np.testing.assert_allclose(served, blend(x.astype(float)), atol=1e-5, rtol=1e-5)

@@ -261,7 +261,8 @@ def test_the_estimators_and_the_data_module_refuse_a_leak_and_have_a_way_on():
     assert network.set_params(cost_fn="booked", include="booked").fit(X, y).score(X, y) > 0.99
     with pytest.raises(InputError, match="`booked` gives away"):
         csloss.CostDataModule.from_arrays(X, y).setup("fit")
-    assert csloss.CostDataModule.from_arrays(X, y, include="booked").in_features == 4
+    data = csloss.CostDataModule.from_arrays(X, y, include="booked")
+    assert data.in_features and not data.encode(X).equal(data.encode(X.assign(booked=0.0)))
 
 
 @pytest.mark.parametrize("rate", [0.02, 0.3])

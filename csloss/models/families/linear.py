@@ -33,11 +33,12 @@ def _fit(
     train: Examples, validation: Examples | None, settings: Settings, length: int | None
 ) -> FittedLinear:
     weight, shift = train.levelled()
-    scaler = Scaler.fit(train.x, robust=settings.recipe.robust_scaling)
+    scaler = settings.recipe.scaler(train.x, train.y, bends=False)
     model = LogisticRegression(C=settings.recipe.linear_c)
     z, signs = scaler(train.x), np.zeros(scaler.width)
     if settings.directions is not None:
-        signs[: len(settings.directions)] = settings.directions
+        kept = slice(None) if scaler.kept is None else scaler.kept
+        signs[: len(scaler.gain)] = settings.directions[kept]
     with one_native_thread("blas"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Held-out rows judge the result.
         while (wrong := model.fit(z, train.y, sample_weight=weight).coef_[0] * signs < 0).any():

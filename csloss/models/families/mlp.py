@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import torch._dynamo  # noqa: F401  An optimizer would import it anew in each fold's process.
 
 from csloss.models.contract import Family, Settings
 from csloss.models.graph import Graph
