@@ -15,6 +15,7 @@ PIPELINE_GOES_INSIDE = (
     "or pass the costs as arrays to fit and predict"
 )
 _FEWEST_ROWS = 10
+_LARGEST_LOGARITHM = 30
 _SAMPLE_ROWS = 2_000
 _NEAR = 0.25  # A fold of a scaled table keeps its centre and spread only roughly.
 
@@ -26,7 +27,7 @@ def check_unscaled(X: pd.DataFrame, columns: list[str]) -> None:
             continue
         # Rates and shares reach 1 too, but are typed with few decimals, among unscaled columns.
         squeezed = _reaches_one(values) and (not _are_typed(values) or _all_reach_one(X))
-        if squeezed or _is_standardised(values):
+        if squeezed or _is_standardised(values) or _is_logarithm(values):
             raise InputError(
                 f"the cost column `{column}` was scaled by an earlier step, so it is not money; "
                 f"{PIPELINE_GOES_INSIDE}"
@@ -48,6 +49,19 @@ def _is_standardised(values: np.ndarray) -> bool:
     marks = [(values.mean(), deviation), (median, high - low)]
     centred = any(max(abs(centre), abs(spread - 1)) < _NEAR for centre, spread in marks)
     return bool(centred and values.min() < 0) or abs(deviation - 1) < 1e-6
+
+
+def _is_logarithm(values: np.ndarray) -> bool:
+    """Undone, it gives whole cents."""
+    some = np.unique(values[:_SAMPLE_ROWS])
+    if len(some) < _FEWEST_ROWS or some[-1] > _LARGEST_LOGARITHM or _are_typed(some):
+        return False
+    undone = (100 * undo(some) for undo in (np.exp, np.sinh, lambda logs: 10**logs))
+    return any(
+        np.ptp(c) > 100 and np.median(np.abs(c - c.round())) < 0.02
+        for c in undone
+        if np.median(c) < 1e12
+    )
 
 
 def _reaches_one(values: np.ndarray) -> bool:

@@ -140,6 +140,14 @@ def test_a_cost_column_after_a_scaler_is_refused(make, X, y, scaler, output):
         pipeline.fit(X, y)
 
 
+@pytest.mark.parametrize("logarithm", [np.log, np.log1p, np.log10, np.arcsinh])
+def test_the_logarithm_of_money_is_refused_and_small_amounts_are_not(make, X, y, logarithm):
+    model = make(cost_fn="amount", **ALERT)
+    with pytest.raises(InputError, match="was scaled"):
+        model.fit(X.assign(amount=logarithm(X["amount"].round(2) + 5)), y)
+    assert model.fit(X.assign(amount=X["amount"].clip(upper=29)), y).predict(X).any()
+
+
 def test_scaling_is_seen_in_a_fold_through_a_search_and_after_fitting(make, X, y):
     model = make(cost_fn="amount", **ALERT)
     with pytest.raises(InputError, match="was scaled"):
