@@ -64,10 +64,11 @@ class Letters:
         return {name: pd.array(own, dtype="str") for name, own in by_field}
 
     def _worded(self, name: str, scored: Scored, rows: np.ndarray) -> list[str]:
-        column, numbers = scored.frame[name].iloc[rows], self.scorer.encoder.numbers
-        cases = column.astype("str").to_numpy(object)
-        if name in numbers:
-            place = numbers.index(name)
+        column, encoder = scored.frame[name].iloc[rows], self.scorer.encoder
+        column = column.mask(column.isin(encoder.marks.get(name, ())))  # 999999999 is not "high".
+        cases = column.astype("str").str.removesuffix(".0").to_numpy(object)
+        if name in encoder.numbers:
+            place = encoder.spans[name].start
             cases = np.where(scored.x[rows, place] > self.typical[place], _HIGH, _LOW)
         codes, distinct = pd.factorize(np.where(column.isna(), _MISSING, cases))
         return np.array([self._phrase(name, case) for case in distinct], object)[codes].tolist()

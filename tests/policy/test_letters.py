@@ -53,6 +53,13 @@ def test_reasons_are_in_order_of_their_effect_and_agree_for_one_row(lender):
     assert approved.keys() == found.keys() and approved["reason_1"] is None
 
 
+def test_a_mark_for_no_value_is_not_called_high():
+    rows = loans(2_000, 0).fillna({"income": 999_999_999})
+    policy = csloss.train(rows, "default", cost_fn=4, cost_fp=1, folds=2, model="trees")
+    cited = policy.decide(rows[rows["income"] > 100], letter=True).query("column_1 == 'income'")
+    assert set(cited["reason_1"]) == {"income is missing"}
+
+
 def test_the_command_takes_a_file_of_wording(lender, command, tmp_path):
     (tmp_path / "words.toml").write_text(WORDING)
     loans(500, 1).to_csv("new.csv", index=False)

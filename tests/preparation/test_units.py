@@ -24,9 +24,11 @@ def test_a_column_with_one_unit_costs_what_its_numbers_do(loans, tmp_path):
     in_words(loans).to_parquet(tmp_path / "loans.parquet")
     trained = csloss.train(tmp_path / "loans.parquet", "late", **OPTIONS)
     policy = csloss.load(trained.save(tmp_path / "model")).with_costs(cost_tp=0)
-    expected = csloss.train(loans, "late", **OPTIONS).decide(loans)
+    expected = (
+        csloss.train(loans, "late", **OPTIONS).decide(loans).drop(columns="policy_fingerprint")
+    )
     for rows in (in_words(loans), loans):
-        pd.testing.assert_frame_equal(policy.decide(rows), expected)
+        pd.testing.assert_frame_equal(policy.decide(rows)[expected.columns], expected)
         one = policy.decide_one(rows.iloc[5].to_dict())
         assert one["expected_cost_flag"] == pytest.approx(expected["expected_cost_flag"][5], 1e-5)
     years = loans.assign(term="3 years")
