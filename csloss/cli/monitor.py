@@ -22,7 +22,7 @@ def monitor(
     from csloss.workflows.monitor import monitor
 
     policy = load(model)
-    result = monitor(policy, file, read=reading.read)
+    result = monitor(policy, file, history=history, read=reading.read)
     found, trained = (
         from_plain(results.Monitoring, result),
         from_plain(results.Preview, policy.evidence),
