@@ -26,7 +26,6 @@ from csloss.policy.scoring import Scored, Scorer
 from csloss.preparation.examples import Examples
 from csloss.preparation.history.columns import own_columns
 from csloss.preparation.history.training_rows import warm_rows
-from csloss.preparation.problem import Problem
 from csloss.preparation.sampling import FOR_FITTING, SampleSize
 from csloss.report.results import CapacityUse, Effect
 
@@ -53,15 +52,16 @@ class FittedPolicy:
 
 
 def fit_policy(
-    problem: Problem, ledger: Ledger, method: Method, settings: Settings, held: HeldOut
+    validation: Validation, ledger: Ledger, method: Method, settings: Settings, held: HeldOut
 ) -> FittedPolicy:
-    models = cast(Models, held.final)
+    problem, models = validation.problem, cast(Models, held.final)
     examples, rng = problem.examples, np.random.default_rng(settings.seed)
     blend = Blend.average(len(method.families))
     if method.calibrated:
         logits = np.column_stack([held.by_family[family] for family in method.families])
-        tested = Examples(logits, ledger.y, ledger.costs, ledger.weight).sample(FOR_FITTING, rng)
-        blend = Blend.fit(tested)
+        tested = Examples(logits, ledger.y, ledger.costs, ledger.weight)
+        case = None if examples.case is None else examples.case[validation.tested]
+        blend = Blend.fit(replace(tested, case=case).sample(FOR_FITTING, rng))
 
     few = int(np.clip(_IMPORTANCE_SCORINGS // examples.x.shape[1], 20, 300))
     balanced = examples.sample(SampleSize(few, 1, few), rng)

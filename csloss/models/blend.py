@@ -41,7 +41,9 @@ class Blend:
         y, n_models, rare = rows.y, rows.x.shape[1], rarer_class(rows.y, rows.weight)
         if not rows.weight[rare].any():
             return cls.average(n_models)
-        weight = rows.weight / rows.weight[rare].mean()  # The rare class's rows are the evidence.
+        # The rare class's cases are the evidence, however many rows each has.
+        n_cases = rare.sum() if rows.case is None else len(np.unique(rows.case[rare]))
+        weight = rows.weight * n_cases / rows.weight[rare].sum()
         base = np.log(weight[y].sum() / weight[~y].sum())
         chances = expit(np.stack([rows.x.T, -rows.x.T]).clip(-_FURTHEST, _FURTHEST))
         signs = np.where(y, -1, 1)

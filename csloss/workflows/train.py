@@ -150,7 +150,7 @@ def train(
     shown = replace(preview(validation, title or source.title), currency=currency)
     watcher.started(shown, len(validation.folds) * (2 if validation.problem.history else 1) + 1)
     held = cross_validate(validation, methods, settings, watcher.advanced, final=True)
-    fitted = fit_policy(validation.problem, ledger, method, settings, held)
+    fitted = fit_policy(validation, ledger, method, settings, held)
     if limits:
         fitted = with_cutoffs(fitted, validation, ledger, limits)
     evidence = estimate(shown, validation, ledger, held, fitted)
