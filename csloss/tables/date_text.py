@@ -24,6 +24,7 @@ _ZONED = re.compile(rf"(?i):\d\d(?:\.\d+)?(?: ?[AP]M)? ?(?P<zone>{_ZONE})$")
 _WEEKDAY = r"(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? +"
 DATE = rf"^(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:T|,? +)(?P<time>{_TIME}) ?(?P<zone>{_ZONE})?)?$"
 
+_PLAIN_ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
 _NAMED_MONTH = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y"]
 _MONTH_ALONE = ["%Y %m", "%b %Y", "%B %Y"]
 DAY_FORMATS = {
@@ -53,6 +54,12 @@ def iso_dates(strings: pa.Array) -> np.ndarray | None:
 def parse_dates(strings: pa.Array, order: str) -> np.ndarray:
     """NaT for each cell that is empty or no date in this order. A time with a zone is in UTC."""
     if (dates := iso_dates(strings)) is not None:
+        return dates
+    # So that one stray cell does not send its whole column the slow way.
+    is_iso = as_mask(pc.match_substring_regex(strings, _PLAIN_ISO))
+    if is_iso.any() and (plain := iso_dates(strings.filter(is_iso))) is not None:
+        dates = np.empty(len(strings), plain.dtype)
+        dates[is_iso], dates[~is_iso] = plain, parse_dates(strings.filter(~is_iso), order)
         return dates
     day, time, zone = pc.extract_regex(pc.ascii_upper(strings), DATE).flatten()
     for pattern, plain in DAY_TIDYING:

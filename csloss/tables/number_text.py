@@ -37,7 +37,15 @@ def parse_numbers(text: Text, decimal: str) -> np.ndarray:
         distinct = without_missing_words(strings).dictionary_encode()
         parsed = plain_numbers(distinct.dictionary, decimal)
         if parsed is None:
-            parsed = _dressed_numbers(distinct.dictionary, decimal)
+            # So that one stray cell does not send its whole column the slow way.
+            cells = distinct.dictionary
+            is_plain = pc.match_substring_regex(cells, rf"^-?\d+(?:[{decimal}]\d+)?$")
+            plain = plain_numbers(
+                pc.replace_substring(pc.if_else(is_plain, cells, NO_TEXT), ",", "."), "."
+            )
+            parsed = pc.coalesce(
+                plain, _dressed_numbers(pc.if_else(is_plain, NO_TEXT, cells), decimal)
+            )
         values = parsed.take(distinct.indices)
     floats = values.to_numpy(zero_copy_only=False)
     return floats if text.numbers is None else np.where(np.isnan(floats), text.numbers, floats)
