@@ -57,9 +57,9 @@ def parse_dates(strings: pa.Array, order: str) -> np.ndarray:
         return dates
     # So that one stray cell does not send its whole column the slow way.
     is_iso = as_mask(pc.match_substring_regex(strings, _PLAIN_ISO))
-    if is_iso.any() and (plain := iso_dates(strings.filter(is_iso))) is not None:
-        dates = np.empty(len(strings), plain.dtype)
-        dates[is_iso], dates[~is_iso] = plain, parse_dates(strings.filter(~is_iso), order)
+    if is_iso.any() and (quick := iso_dates(strings.filter(is_iso))) is not None:
+        dates = np.empty(len(strings), quick.dtype)
+        dates[is_iso], dates[~is_iso] = quick, parse_dates(strings.filter(~is_iso), order)
         return dates
     day, time, zone = pc.extract_regex(pc.ascii_upper(strings), DATE).flatten()
     for pattern, plain in DAY_TIDYING:
