@@ -33,7 +33,7 @@ GROUPS |= {"history": HISTORY, "own_model": OWN_MODEL, "sign_off": SIGN_OFF}
 
 def races(parts, data, device):
     large = tables.real(data, "creditcard") if data else tables.simulated("large", 300_000)
-    small, wide = tables.simulated("small", 3_000, 3), tables.simulated("wide", 10_000, 2, 300)
+    small, wide = tables.simulated("small", 3_000, 3), tables.wide()
     # Imports and first calls are timed as start-up, not again in the first race.
     small.train(device=device, folds=2)
     for part in (part for part in RACES if part in parts):
@@ -81,12 +81,14 @@ def main():
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--draws", type=int, default=200, help="simulated tables, for trust")
     parser.add_argument("--model", default="blend", help="the policy's family, for trust")
+    parser.add_argument("--autogluon", help="a Python that has it, to race it too")
     parser.add_argument("--plot", type=Path, default=Path("benchmark.png"))
     options = parser.parse_args()
-    parts = {part for name in options.parts or ["speed"] for part in GROUPS.get(name, [name])}
+    usual = [] if options.autogluon else ["speed"]
+    parts = {part for name in options.parts or usual for part in GROUPS.get(name, [name])}
     if parts - set(known):
         parser.error(f"the parts are {', '.join(known)}")
-    if parts & {*SAVINGS, *OWN_MODEL[1:], *SIGN_OFF} and not options.data:
+    if (options.autogluon or parts & {*SAVINGS, *OWN_MODEL[1:], *SIGN_OFF}) and not options.data:
         parser.error("savings are measured on the real tables; give --data")
     warnings.simplefilter("ignore")
     if accelerator(options.device) == "cuda":  # A GPU's results are checked before it is timed.
@@ -98,6 +100,9 @@ def main():
         speed_plot(found, options.plot)
     for part in (part for part in SAVINGS if part in parts):
         print(getattr(savings, part)(options.data, options.device), end="\n\n", flush=True)
+    if options.autogluon:
+        found = savings.against_autogluon(options.data, options.device, options.autogluon)
+        print(found, end="\n\n", flush=True)
     for part in (part for part in TRUST if part in parts):
         print(getattr(trust, part)(options.draws, options.model), end="\n\n", flush=True)
     for part in (part for part in HISTORY if part in parts):

@@ -1,5 +1,6 @@
 """Independent jobs on several cores. A small fit is mostly Python, so threads would take turns."""
 
+import gc
 import multiprocessing
 import sys
 import warnings
@@ -27,6 +28,7 @@ def side_by_side(job: Callable[[int], T], n_jobs: int, most: int) -> Iterator[It
     context, inboxes = multiprocessing.get_context("fork"), list[Connection]()
 
     def work(outbox: Connection, first: int) -> None:
+        gc.freeze()  # Collecting among inherited objects would copy all their pages.
         for inbox in inboxes:
             inbox.close()  # Or sending to a parent that was killed would wait for ever.
         with suppress(BaseException):

@@ -1,7 +1,11 @@
 """Other tools doing the same jobs, each as its users would write it."""
 
+import json
 import logging
+import subprocess
+import tempfile
 import warnings
+from pathlib import Path
 
 import lightning
 import numpy as np
@@ -80,6 +84,17 @@ def empulse(name):
         return fitted_empulse(name, x, train).predict_proba(new)[:, 1] > 0.5
 
     return run
+
+
+def autogluon(python, train, test):
+    """Its decisions by the rule, the seconds of its fit alone, and the models that it fitted."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, script = Path(name), Path(__file__).with_name("gluon_fit.py")
+        train.x.assign(label=train.y).to_parquet(folder / "train.parquet", index=False)
+        test.x.to_parquet(folder / "test.parquet", index=False)
+        subprocess.run([python, "-I", script, folder], check=True)
+        result = json.loads((folder / "result.json").read_text())
+    return by_rule(np.array(result["proba"]), test), result["seconds"], result["models"]
 
 
 def literal_loss(logits, y, cost_fn, cost_fp=3.0, cost_tp=3.0, cost_tn=0.0):

@@ -1,13 +1,14 @@
 """Money saved on the real tables: the mean of five stratified folds under seeds 0, 1 and 2."""
 
 import sys
+import time
 from functools import partial
 
 import numpy as np
 
 import csloss
-from benchmarks import speed, tables
-from benchmarks.timing import markdown
+from benchmarks import peers, speed, tables
+from benchmarks.timing import duration, markdown
 
 SEEDS = (0, 1, 2)
 PUBLISHED = {
@@ -28,25 +29,46 @@ def policies(folder, device):
         return train.train(device=device).decide(test.frame)["action"] == "flag"
 
     runners = {"`csloss.train`": ours} | speed.RULE_PEERS | speed.COST_TRAINED_PEERS
-    found = []
-    for table in (tables.real(folder, name) for name in tables.REAL):
-        found.append([mean_savings(table, run) for run in runners.values()])
-        print(table.name, np.round(found[-1], 3), file=sys.stderr)
+    found = [_row(tables.real(folder, name), runners) for name in tables.FLAT]
     found = np.column_stack([found, np.array(found)[:, 1:].max(axis=1)])
-    rows = zip([*tables.REAL, "mean"], [*found, found.mean(axis=0)], strict=True)
-    return markdown(
-        ["table", *runners, "best peer"], [[n, *map("{:.3f}".format, r)] for n, r in rows]
-    )
+    rows = dict(zip(tables.FLAT, found, strict=True))
+    rows["mean of the first eight"] = found[: len(tables.REAL)].mean(axis=0)
+    return _shown([*runners, "best peer"], rows | {"mean": found.mean(axis=0)})
 
 
 def networks(folder, device):
-    cards = tables.real(folder, "creditcard")
     model = partial(csloss.CostSensitiveMLPClassifier, device=device, random_state=0)
-    runners = {
-        f"network, `{loss}`": speed.estimator(model(loss)) for loss in ("bce", "cost", "expected")
-    }
-    rows = [[name, f"{mean_savings(cards, run):.3f}"] for name, run in runners.items()]
-    return markdown(["creditcard", "savings"], rows)
+    runners = {f"network, `{loss}`": speed.estimator(model(loss)) for loss in ("bce", "cost")}
+    runners["LightGBM + rule"] = speed.RULE_PEERS["LightGBM + rule"]
+    rows = {name: _row(tables.real(folder, name), runners) for name in tables.FLAT}
+    rows |= {"mean": np.mean(list(rows.values()), axis=0), "wide": _row(tables.wide(), runners)}
+    return _shown(runners, rows)
+
+
+def against_autogluon(folder, device, python, names=("south_german_credit", "hmeq")):
+    """The first fold alone. Our time includes five folds of evidence; theirs is one fit."""
+    rows = []
+    tables.real(folder, names[0]).train(device=device, folds=2)  # Imports count for neither.
+    for name in names:
+        train, test = next(tables.real(folder, name).folds([0]))
+        start = time.perf_counter()
+        policy = train.train(device=device)
+        ours = time.perf_counter() - start, policy.decide(test.frame)["action"] == "flag"
+        flagged, seconds, models = peers.autogluon(python, train, test)
+        print(name, *models, file=sys.stderr)
+        both = [f"{duration(s)} ({test.savings(own):.3f})" for s, own in (ours, (seconds, flagged))]
+        rows.append([name, *both, f"{seconds / ours[0]:.1f}x"])
+    return markdown(["table", "`csloss.train` (savings)", "AutoGluon + rule", "ratio"], rows)
+
+
+def _row(table, runners):
+    found = [mean_savings(table, run) for run in runners.values()]
+    print(table.name, np.round(found, 3), file=sys.stderr)
+    return found
+
+
+def _shown(columns, rows):
+    return markdown(["table", *columns], [[n, *map("{:.3f}".format, r)] for n, r in rows.items()])
 
 
 def study(folder, device):

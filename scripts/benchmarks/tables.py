@@ -21,6 +21,7 @@ REAL = (
     "iranian_churn",
     "south_german_credit",
 )
+FLAT = (*REAL, "sales_reports", "telco_churn", "lending_club_2011")
 _COST_COLUMNS = ["cost_fn", "cost_fp", "cost_tp", "cost_tn"]
 
 
@@ -89,6 +90,10 @@ def simulated(name: str, n_rows: int, fraud_odds: float = 1, extra_columns: int 
     noise = np.random.default_rng(7).standard_normal((n_rows, extra_columns))
     frame = pd.concat([cards, pd.DataFrame(noise).add_prefix("noise_")], axis=1)
     return Table(name, frame, "fraud", _article_costs("amount"), [])
+
+
+def wide() -> Table:
+    return simulated("wide", 10_000, 2, 300)
 
 
 def _article_costs(amount: str) -> dict[str, Any]:
