@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -38,3 +40,12 @@ def test_the_policy_is_the_same_on_any_number_of_cores(policy, cards, article_co
     forked = csloss.train(cards, "fraud", **article_costs, id="ref", folds=3)
     assert forked.scorer.model.graph == policy.scorer.model.graph
     assert forked.evidence["savings"] == policy.evidence["savings"]
+
+
+def test_trees_alone_import_no_torch():
+    script = (
+        "import sys, csloss; cards = csloss.simulate_cards(1_000, fraud_odds=9); "
+        "csloss.train(cards, 'fraud', cost_fn='amount', cost_fp=3, model='trees', folds=2); "
+        "sys.exit('torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
