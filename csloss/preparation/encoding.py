@@ -175,7 +175,9 @@ class Encoder:
         x[:, self._first_derived :] = self._held_out(examples, self._known(examples, (x, ranks)))
         return x
 
-    def one(self, numbers: list[float], others: Mapping[str, Any]) -> tuple[np.ndarray, list[str]]:
+    def one(
+        self, numbers: Sequence[float], others: Mapping[str, Any]
+    ) -> tuple[np.ndarray, list[str]]:
         """`(1, width)` for one typed row, and its columns with a level that training lacked."""
         stamps = ((name, others[name]) for name in self.dates)
         seconds = {name: np.nan if at is pd.NaT else at.timestamp() // 1 for name, at in stamps}

@@ -1,10 +1,11 @@
 """Rows to be scored, prepared as training's were: a table in batches, or one row by itself."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ class PreparedRow(NamedTuple):
     costs: list[tuple[float, float]]
     unseen: list[str]
     priced: dict[str, float]
-    numbers: list[float]
+    numbers: Sequence[float]
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Preparer:
     def one(self, row: Mapping[str, Any], read: ReadOptions = DEFAULT_OPTIONS) -> PreparedRow:
         """Without the cost of a DataFrame."""
         try:
-            numbers = [row[name] for name in self.numbers]
+            numbers = self._numbers_of(row)
             others = {name: typed_value(row[name], kind, name, read) for name, kind in self._others}
         except KeyError:
             return self.one({name: row[find_name(name, row.keys())] for name in self.kinds}, read)
@@ -103,6 +104,13 @@ class Preparer:
         return list(dict.fromkeys([*self.encoder.numbers, *self._cost_columns]))
 
     @cached_property
+    def _numbers_of(self) -> Callable[[Mapping[str, Any]], Sequence[Any]]:
+        """Twice as fast as a loop, but only for several names does `itemgetter` give a tuple."""
+        if len(self.numbers) > 1:
+            return itemgetter(*self.numbers)
+        return partial(_values, self.numbers)
+
+    @cached_property
     def _others(self) -> list[tuple[str, Kind]]:
         return [
             (name, kind)
@@ -115,7 +123,11 @@ class Preparer:
         return [(name, self.numbers.index(name)) for name in self._cost_columns]
 
 
-def _plain_numbers(values: list[Any]) -> bool:
+def _values(names: list[str], row: Mapping[str, Any]) -> list[Any]:
+    return [row[name] for name in names]
+
+
+def _plain_numbers(values: Sequence[Any]) -> bool:
     """Whether all are numbers that float32 holds. One call checks them all."""
     try:
         return math.hypot(*values) < FLOAT32_MAX
