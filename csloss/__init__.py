@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from csloss.workflows.train import train as train
     from csloss.workflows.what_if import what_if as what_if
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "CostObjective": ".costs.boosting",

@@ -8,7 +8,7 @@ import numpy as np
 from csloss.costs import money
 from csloss.costs.decision import expected_costs
 from csloss.policy.reference import Reference
-from csloss.report.results import Check
+from csloss.report.results_in_use import Check
 
 # An alarm needs a change that is both beyond chance and large enough to act on.
 _STANDARD_ERRORS = 3.0
@@ -61,14 +61,14 @@ class Outcomes:
         usual = rate * self.weight
         each = self.positives / self.positive_rows if self.positives else self.weight / self.rows
         variance = (1 - rate) * usual * (each + usual / reference.positives) + each**2
-        return _check(self.positives, usual, variance)
+        return _check(self.positives, usual, variance * reference.dispersion)
 
-    def cost_check(self, has_probability: bool) -> Check:
+    def cost_check(self, reference: Reference, has_probability: bool) -> Check:
         """The band allows for chance, for the model's own error, and for the costliest row."""
         if not has_probability:  # Then there is no expected cost.
             return Check(value=self.cost, expected=None, low=None, high=None, alarm=False)
         model_error = (_MATERIAL_RATIO - 1) * self.at_risk
-        band = _STANDARD_ERRORS * math.sqrt(self.variance) + model_error
+        band = _STANDARD_ERRORS * math.sqrt(self.variance * reference.dispersion) + model_error
         high = self.expected + band + self.largest_surprise
         low, alarm = self.expected - band, bool(self.cost > high)
         return Check(value=self.cost, expected=self.expected, low=low, high=high, alarm=alarm)
@@ -78,7 +78,7 @@ def mean_score_check(mean: float, n_rows: float, reference: Reference) -> Check:
     """Rare high scores are most of the mean, and too few to move the stability index."""
     variance = reference.score_variance / n_rows
     variance += reference.mean_score**2 / reference.positives
-    return _check(mean, reference.mean_score, variance)
+    return _check(mean, reference.mean_score, variance * reference.dispersion)
 
 
 def _check(value: float, expected: float, variance: float) -> Check:

@@ -15,6 +15,12 @@ def clusters(y: np.ndarray, case: np.ndarray | None, time: np.ndarray | None) ->
     return stretch if _spread(y, stretch) > usual else case
 
 
+def dispersion(y: np.ndarray, case: np.ndarray | None, time: np.ndarray | None) -> float:
+    """How many times more a count of positives varies than that of independent rows."""
+    codes = clusters(y, case, time)
+    return 1.0 if codes is None else max(_spread(y, codes) / float(y.var() * len(y)), 1.0)
+
+
 def _spread(y: np.ndarray, codes: np.ndarray) -> float:
     """The variance of the number of positives, if rows with one code move together."""
     return float(np.square(np.bincount(codes, y - y.mean())).sum())

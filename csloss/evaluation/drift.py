@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from csloss.costs.decision import sigmoid
+from csloss.evaluation.clusters import dispersion
 from csloss.evaluation.tails import chi_square_above, poisson_at_most
 from csloss.policy.reference import Distribution, Reference, around
 from csloss.policy.scoring import Scored
@@ -15,7 +16,7 @@ from csloss.preparation.encoding import Encoder
 from csloss.preparation.history.columns import named_columns
 from csloss.preparation.history.training_rows import warm_rows
 from csloss.preparation.problem import Problem
-from csloss.report.results import Shift
+from csloss.report.results_in_use import Shift
 
 _DECILES = np.linspace(0.1, 0.9, 9)
 _WATCHED_LEVELS = 12
@@ -48,6 +49,7 @@ def reference(problem: Problem, encoder: Encoder, scored: Scored, weight: np.nda
         score_variance=float(np.average((proba - mean) ** 2, weights=weight)),
         positives=int(examples.y.sum()),
         positive_share=float(np.average(examples.y, weights=examples.weight)),
+        dispersion=dispersion(examples.y, examples.case, examples.time),
     )
 
 

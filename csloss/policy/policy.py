@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 
 from csloss.costs.capacity import NEEDS_DATES, Capacity, Limit, Pool, apply_cutoffs
-from csloss.costs.table import Cost, CostTable
+from csloss.costs.table import Cost
 from csloss.errors import InputError
 from csloss.files import PathLike, numbered_folder
 from csloss.names import find_name, match_name
-from csloss.plain import from_plain, to_plain
-from csloss.policy import format_1, storage
+from csloss.plain import from_plain
+from csloss.policy import storage
 from csloss.policy.batches import SetAside, decisions
 from csloss.policy.capacity import stored_cutoffs, within_capacity
+from csloss.policy.content import content_of, fields_of
 from csloss.policy.far_outside import FarOutside
 from csloss.policy.fingerprint import COLUMN, fingerprint_of
 from csloss.policy.groups import Groups
@@ -25,13 +26,11 @@ from csloss.policy.learned_rows import LearnedRows
 from csloss.policy.letters import Wording
 from csloss.policy.links import Links
 from csloss.policy.live import Live
-from csloss.policy.model import Model, require_runtime
+from csloss.policy.model import require_runtime
 from csloss.policy.probe import Probe
 from csloss.policy.reference import Reference
-from csloss.policy.rules import saved_rule
 from csloss.policy.scoring import Scored, Scorer
 from csloss.policy.why import Why
-from csloss.preparation.encoding import Encoder
 from csloss.preparation.history.columns import own_columns
 from csloss.preparation.history.coverage import needs_history
 from csloss.preparation.history.new_rows import with_history
@@ -42,9 +41,6 @@ from csloss.tables.options import DEFAULT_OPTIONS
 from csloss.tables.user_table import UserTable
 
 Table: TypeAlias = pd.DataFrame | PathLike
-_ROLES = ("target", "id", "time", "weight", "group")
-_SAVED = (*_ROLES, "labels", "cutoffs", "typical", "explained_by", "table_columns", "evidence")
-_SAVED_PARTS = ("reference", "learned_rows", "links", "protected", "history", "probe")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -87,7 +83,7 @@ class Policy:
     @cached_property
     def fingerprint(self) -> str:
         """A short name for all that decides: the model, encoding, costs and cut-offs."""
-        return fingerprint_of(self._content())
+        return fingerprint_of(content_of(self))
 
     def decide(self, data: Table, **options: Any) -> pd.DataFrame:
         """Decisions for a DataFrame or a file, in its order. Options are `decide_batches`'s."""
@@ -248,7 +244,7 @@ class Policy:
         stored_cutoffs(self.cutoffs, self.actions)  # Refuses a policy that cannot decide alone.
         folder = numbered_folder(storage.RUNS) if folder is None else Path(folder).expanduser()
         storage.check_folder(folder, overwrite)
-        content = self._content() | {"fingerprint": self.fingerprint}
+        content = content_of(self) | {"fingerprint": self.fingerprint}
         report = page(self._results, self.fingerprint)
         storage.write(folder, content, self.scorer.model.graph, report, overwrite)
         return folder
@@ -262,19 +258,6 @@ class Policy:
         from csloss.report.page import summary
 
         return summary(self._results)
-
-    def _content(self) -> dict[str, Any]:
-        scorer = self.scorer
-        return to_plain(
-            {
-                "rule": scorer.rule.name,
-                "fixed_costs": scorer.rule.fixed,
-                "costs": scorer.costs.to_dict(),
-                "encoder": scorer.encoder,
-                **{name: getattr(self, name) for name in (*_SAVED, *_SAVED_PARTS)},
-                "model_sha256": storage.checksum(scorer.model.graph),
-            }
-        )
 
     @property
     def _results(self) -> Evidence:
@@ -300,19 +283,7 @@ def load(folder: PathLike) -> Policy:
     require_runtime()
     content, graph = storage.read(folder)
     try:
-        encoder, costs = from_plain(Encoder, content["encoder"]), CostTable(**content["costs"])
-        rule, sketch = saved_rule(content["rule"], content["fixed_costs"]), content["learned_rows"]
-        graph = graph if content["probe"] else format_1.graph_for_this_runtime(graph)
-        policy = Policy(
-            scorer=Scorer(encoder, Model(graph), costs, rule),
-            reference=from_plain(Reference, content["reference"]),
-            learned_rows=sketch and from_plain(LearnedRows, sketch),
-            links=from_plain(Links, content["links"]),
-            history=content["history"] and from_plain(History, content["history"]),
-            probe=content["probe"] and from_plain(Probe, content["probe"]),
-            protected={name: from_plain(Groups, own) for name, own in content["protected"].items()},
-            **{name: content[name] for name in _SAVED},
-        )
+        policy = Policy(**fields_of(content, graph))
         vars(policy)["fingerprint"] = content["fingerprint"]  # It outlives a change of format.
     except Exception as error:  # ONNX Runtime's errors share no narrower class.
         raise storage.damaged(folder, str(error).partition("\n")[0]) from error

@@ -31,6 +31,7 @@ class Reference:
     score_variance: float
     positives: int
     positive_share: float
+    dispersion: float = 1.0  # Of a count of positives, over that of independent rows.
 
 
 def around(constant: float) -> dict[str, list[float]]:

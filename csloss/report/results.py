@@ -1,4 +1,4 @@
-"""What the workflows find. `plain.to_plain` turns each result into its documented dict."""
+"""What training finds. `plain.to_plain` turns each result into its documented dict."""
 
 from dataclasses import dataclass, field
 from typing import Any, dataclass_transform
@@ -244,62 +244,3 @@ class Compared(Preview, Tested):
     best: str
     methods: dict[str, ComparedMethod]
     boundary: Boundary
-
-
-@result
-class Shift:
-    """A distribution against training's. `gone` is "empty" or "constant", if it has."""
-
-    psi: float
-    alarm: bool
-    gone: str | None = None
-
-
-@result
-class Check:
-    value: float
-    expected: float | None
-    low: float | None
-    high: float | None
-    alarm: bool
-
-
-@result
-class Monitoring:
-    alarms: list[str] = field(default_factory=list)
-    rows: int
-    labelled_rows: int
-    learned_rows: int
-    score: Shift
-    mean_score: Check
-    columns: dict[str, Shift]
-    not_watched: list[str]
-    positives: Check | None
-    cost: Check | None
-    fairness: dict[str, Fairness] | None = None
-    not_compared: list[str] | None = None
-
-
-@result
-class Change:
-    before: str
-    after: str
-    rows: int
-
-
-@result
-class WhatIf:
-    """`changes` are counted on all the `rows`, and the rest on those whose money is judged."""
-
-    before: str
-    after: str
-    same_costs: bool
-    rows: int
-    changes: list[Change]
-    labelled_rows: int
-    learned_rows: int
-    changed_rows: int
-    cost: float
-    gain: Interval
-    verdict: str
-    caution: str | None

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from csloss.costs.cells import CELLS
 from csloss.costs.intervals import Interval
-from csloss.report.results import Check, Compared, Evidence, Monitoring, Preview, Shift
+from csloss.report.results import Compared, Evidence, Preview
+from csloss.report.results_in_use import Check, Monitoring, Shift
 from csloss.report.words import acted, in_currency, money, outcome, percent, share, span
 
 _HISTORY_COLUMNS = 12

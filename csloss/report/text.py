@@ -8,7 +8,8 @@ from typing import Any
 
 from csloss.names import quoted
 from csloss.report import sign_off, tables, words
-from csloss.report.results import Compared, Evidence, Fairness, Monitoring, Preview, WhatIf
+from csloss.report.results import Compared, Evidence, Fairness, Preview
+from csloss.report.results_in_use import Monitoring, WhatIf
 from csloss.report.tables import Table
 
 _WIDTH = 100

@@ -8,7 +8,8 @@ from functools import partial
 from csloss.costs.intervals import BETTER, WORSE, Interval, share_interval
 from csloss.costs.labels import POSITIVE_WORDS, are_yes_or_no
 from csloss.names import name_key
-from csloss.report.results import CapacityUse, Check, Evidence, Fairness, OverTime, Preview
+from csloss.report.results import CapacityUse, Evidence, Fairness, OverTime, Preview
+from csloss.report.results_in_use import Check
 
 Shown = Callable[[float | None], str]
 _SAYS_NOTHING = ("class", "label", "outcome", "target", "y")

@@ -18,7 +18,7 @@ from csloss.plain import to_plain
 from csloss.policy.policy import Policy, Table, load
 from csloss.preparation.examples import row_weights
 from csloss.preparation.labels import known_outcomes
-from csloss.report.results import Monitoring
+from csloss.report.results_in_use import Monitoring
 from csloss.tables import ReadOptions
 
 _DRIFT_CHANCE = 0.01
@@ -81,7 +81,7 @@ def monitor(
             name for name in policy.columns if name in scorer.kinds and name not in binned
         ],
         positives=tally.positives_check(reference) if tally.weight else None,
-        cost=tally.cost_check(scorer.rule.has_probability) if tally.weight else None,
+        cost=tally.cost_check(reference, scorer.rule.has_probability) if tally.weight else None,
         fairness=groups.fairness(labelled_groups, scorer.rule.has_probability) or None,
         not_compared=[name for name in policy.protected if name not in protected] or None,
     )

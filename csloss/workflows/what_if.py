@@ -21,7 +21,7 @@ from csloss.policy.policy import Policy, Table
 from csloss.policy.scoring import Scored
 from csloss.preparation.examples import row_weights
 from csloss.preparation.labels import known_outcomes
-from csloss.report.results import Change, WhatIf
+from csloss.report.results_in_use import Change, WhatIf
 from csloss.tables import Kind, ReadOptions, TableWriter, copy_of
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import csloss
@@ -61,3 +62,20 @@ def test_only_the_labels_that_have_arrived_count(watched):
 def test_a_cost_trained_policy_has_no_expected_cost(cost_policy, new_cards):
     found = csloss.monitor(cost_policy, new_cards)
     assert found["cost"]["value"] > 0 and found["cost"]["expected"] is None
+
+
+def test_the_usual_bursts_of_a_log_raise_few_alarms():
+    """Frauds come a breached terminal at a time, so their count varies more than a coin's."""
+    rng = np.random.default_rng(0)
+
+    def log(first_day, days, odds=1):
+        day = np.repeat(np.arange(days), 200)
+        rate = 0.03 * odds * rng.gamma(1, size=days)[day]
+        time = np.datetime64("2026-01-01") + (first_day + day).astype("timedelta64[D]")
+        x = rng.normal(size=len(day))
+        return pd.DataFrame({"time": time, "x": x, "y": rng.random(len(day)) < rate})
+
+    policy = csloss.train(log(0, 120), "y", cost_fn=50, cost_fp=1, model="linear", gap=0)
+    alarms = [csloss.monitor(policy, log(120, 14))["positives"]["alarm"] for _ in range(30)]
+    assert sum(alarms) <= 2
+    assert csloss.monitor(policy, log(120, 14, odds=4))["positives"]["alarm"]
