@@ -97,9 +97,12 @@ def savings_interval(
         return Interval(math.nan, math.nan, math.nan)
     value = (total - float(cost.sum())) / abs(total)
     error = sum_interval(baseline - cost - value * np.sign(total) * baseline, groups)
-    high = value + error.high / abs(total)
+    low, high = (value + limit / abs(total) for limit in (error.low, error.high))
+    # A ratio can be 0 wherever its numerator can.
+    if (least := sum_interval(baseline - cost, groups).low) <= 0:
+        low = min(low, least / abs(total))
     all_costs = total > 0 and cost.min() >= 0
-    return Interval(value, value + error.low / abs(total), min(high, 1) if all_costs else high)
+    return Interval(value, low, min(high, 1) if all_costs else high)
 
 
 def share_interval(part: float, whole: float, squares: float) -> Interval:

@@ -117,7 +117,7 @@ class Problem:
         elif cases and self.examples.case is not None:
             kept = "may recur later, as in use" if self.separation.forward else "is on one side"
             said.append(
-                f"Rows that share {quoted(cases.columns, 4)} nearly always share their label, so "
+                f"Rows that share {quoted(cases.columns, 4)} tend to share their label, so "
                 f"they count as {self.examples.case.max() + 1:,} cases; each {kept} (see --group)."
             )
         return said

@@ -3,6 +3,7 @@
 A model that met one of them would recall the label of the others.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,6 +18,11 @@ from csloss.preparation.values import as_numbers
 _MANY_VALUES = 50
 _PLACEHOLDER_SHARE = 0.05  # A value as common as this, such as 0 or `unknown`, links no rows.
 _NEARLY_ALWAYS = 0.9
+_OFTEN = 0.1
+_A_PERSON = re.compile(
+    r"(?i)(cust(omer)?|client|account|user|member|card(holder)?|borrower|patient|person)"
+    r"[\W_]?(id|key|no|num|number)?"
+)
 _FEWEST_ROWS, _LEAST_SHARE = 10, 0.05  # Of the rarer class, that have a fellow.
 _FEWEST_CASES = 3
 _FOR_SEARCHING = SampleSize(20_000, 1, 50_000)
@@ -58,6 +64,24 @@ def find_cases(frame: pd.DataFrame, y: np.ndarray, weight: np.ndarray) -> Cases 
     return _find(frame, y, weight) or (None if rare is y else _find(frame, rare, weight))
 
 
+def find_people(frame: pd.DataFrame, y: np.ndarray, weight: np.ndarray) -> Cases | None:
+    """A column named like a customer, whose rows go together at all. For a table with no dates.
+
+    Nothing then shows that the same people come back, so the estimate must hold for new ones.
+    """
+    rare = rarer_class(y, weight)
+    for name in filter(_A_PERSON.fullmatch, frame.columns):
+        cases = _cases_of(frame, [name])
+        if _agreement(cases.codes(frame), rare, weight).purity >= _OFTEN:
+            return cases
+    return None
+
+
+def _cases_of(frame: pd.DataFrame, columns: list[str]) -> Cases:
+    hashes, counts = np.unique(row_hashes(frame, columns), return_counts=True)
+    return Cases(columns, hashes[counts > _PLACEHOLDER_SHARE * len(frame)].tolist())
+
+
 def _find(frame: pd.DataFrame, rare: np.ndarray, weight: np.ndarray) -> Cases | None:
     rows, boost = thinned(rare, _FOR_SEARCHING, np.random.default_rng(0))
     some, some_rare, some_weight = frame.take(rows), rare[rows], weight[rows] * boost
@@ -68,8 +92,7 @@ def _find(frame: pd.DataFrame, rare: np.ndarray, weight: np.ndarray) -> Cases | 
             codes[name] = pd.factorize(values)[0]
     candidates = list(_candidates(codes, some_rare, some_weight))
     for columns, _ in sorted(candidates, key=lambda found: -found[1].rows * found[1].purity):
-        hashes, counts = np.unique(row_hashes(frame, columns), return_counts=True)
-        cases = Cases(columns, hashes[counts > _PLACEHOLDER_SHARE * len(frame)].tolist())
+        cases = _cases_of(frame, columns)
         if _agreement(cases.codes(frame), rare, weight).purity >= _NEARLY_ALWAYS:
             return cases
     return None

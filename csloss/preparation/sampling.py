@@ -48,7 +48,9 @@ def thinned(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The positions of a random sample, and how many rows each stands for."""
     seen = np.bincount(y, minlength=2)
-    kept = lowest_keys(y, rng.random(len(y)), size.room(seen))
+    # A stream of its own: a table simulated with the same seed would hold these very numbers.
+    keys = np.random.default_rng(rng.integers(2**63)).random(len(y))
+    kept = lowest_keys(y, keys, size.room(seen))
     return kept, stands_for(y[kept], seen)
 
 

@@ -12,7 +12,7 @@ from csloss.preparation.features import Features, choose_features
 from csloss.preparation.history.columns import Column
 from csloss.preparation.leaks import refuse_leaks, whether_set
 from csloss.preparation.own_score import score_alone
-from csloss.preparation.repeats import Cases, find_cases
+from csloss.preparation.repeats import Cases, find_cases, find_people
 from csloss.preparation.roles import Roles
 from csloss.preparation.splits import Separation, fewest_of_a_class
 from csloss.preparation.timeline import Timeline
@@ -54,7 +54,8 @@ class Screening:
                 *self.from_history,
                 *(roles.entity or ()),
             }
-            cases = find_cases(frame[sorted(own)], examples.y, stands_for)
+            searched = frame[sorted(own)], examples.y, stands_for
+            cases = find_cases(*searched) or (None if timeline else find_people(*searched))
         separation = Separation(timeline, timeline is not None, cases, roles.group is not None)
         examples = separation.marked(examples)
         if (

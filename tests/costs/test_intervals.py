@@ -45,3 +45,11 @@ def test_verdicts():
 def test_few_positives_get_a_caution():
     assert caution(100) is None
     assert "Only 40" in caution(40)
+
+
+def test_savings_may_be_zero_wherever_the_money_may():
+    rng = np.random.default_rng(0)
+    baseline, case = rng.lognormal(0, 2, 60), np.arange(60) // 10
+    cost = baseline * rng.uniform(0.3, 0.6, 60)
+    assert sum_interval(baseline - cost, case).low < 0
+    assert savings_interval(cost, baseline, case).low < 0

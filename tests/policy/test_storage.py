@@ -28,7 +28,7 @@ print(json.dumps([policy.decide(rows)["action"].tolist(), one_by_one, list(heavy
 # The process dies, with no clean-up, in place of its nth rename.
 KILLED_WHILE_SAVING = """
 import itertools, os, sys, csloss, csloss.report.page
-csloss.report.page.page = lambda evidence: "new"
+csloss.report.page.page = lambda *_: "new"
 policy, calls, rename = csloss.load(sys.argv[1]), itertools.count(), os.replace
 os.replace = lambda *paths: os._exit(9) if next(calls) == int(sys.argv[3]) else rename(*paths)
 policy.save(sys.argv[2], overwrite=True)
@@ -48,14 +48,23 @@ def test_a_new_process_decides_alike_with_no_training_library(name, new_cards, t
     assert json.loads(ran.stdout) == [actions, actions, []]
 
 
-@pytest.mark.parametrize("name", ["blend", "cost"])
-def test_a_format_1_policy_opens_whole(name, tmp_path):
-    policy, rows = csloss.load(FIXTURE / name), FIXTURE / "rows.csv"
-    stored = pd.read_csv(FIXTURE / f"{name}.csv")
-    decided = policy.decide(rows).reset_index(drop=True)
-    pd.testing.assert_frame_equal(decided[list(stored)], stored, rtol=1e-4, atol=1e-5)
-    assert csloss.monitor(policy, rows)["labelled_rows"] == len(stored)
-    assert csloss.load(policy.save(tmp_path / "again")).evidence == policy.evidence
+@pytest.mark.parametrize(
+    ("version", "name"), [(1, "blend"), (1, "cost"), (2, "blend"), (2, "cost"), (2, "history")]
+)
+def test_a_released_policy_opens_whole(version, name, tmp_path):
+    folder = FIXTURE.with_name(f"policy_v{version}")
+    policy, rows = csloss.load(folder / name), folder / "rows.csv"
+    past = {"history": folder / "past.csv"} if name == "history" else {}
+    stored = pd.read_csv(folder / f"{name}.csv").drop(columns="reason", errors="ignore")
+    decided = policy.decide(rows, reasons=True, **past).reset_index(drop=True)
+    pd.testing.assert_frame_equal(
+        decided[list(stored)].astype(stored.dtypes), stored, rtol=1e-4, atol=1e-5
+    )
+    assert (decided.reason.fillna("") != "").equals(decided.action != "pass")
+    assert csloss.monitor(policy, rows, **past)["labelled_rows"] == len(stored)
+    again = csloss.load(policy.save(tmp_path / "again"))
+    assert again.evidence == policy.evidence
+    assert again.decide(rows, reasons=True, **past).reset_index(drop=True).equals(decided)
 
 
 @pytest.mark.parametrize("renames", [0, 1])

@@ -36,10 +36,11 @@ def test_a_checkpoint_alone_predicts(fit, card_data, cards, new_trainer):
     torch.testing.assert_close(found, expected)
 
 
-def test_a_checkpoint_of_format_1_still_gives_its_scores(new_trainer):
-    model = CostSensitiveMLP.load_from_checkpoint(FORMAT_1 / "model.ckpt")
-    rows = FORMAT_1 / "rows.csv"
-    data = CostDataModule.load_from_checkpoint(FORMAT_1 / "model.ckpt", predict_path=rows)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_checkpoint_still_gives_its_scores(version, new_trainer):
+    folder = FORMAT_1.with_name(f"checkpoint_v{version}")
+    model, rows = CostSensitiveMLP.load_from_checkpoint(folder / "model.ckpt"), folder / "rows.csv"
+    data = CostDataModule.load_from_checkpoint(folder / "model.ckpt", predict_path=rows)
     found = scores(new_trainer(), model, data)
     np.testing.assert_allclose(found, pd.read_csv(rows).score, atol=1e-4)
 

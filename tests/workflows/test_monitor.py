@@ -76,6 +76,8 @@ def test_the_usual_bursts_of_a_log_raise_few_alarms():
         return pd.DataFrame({"time": time, "x": x, "y": rng.random(len(day)) < rate})
 
     policy = csloss.train(log(0, 120), "y", cost_fn=50, cost_fp=1, model="linear", gap=0)
-    alarms = [csloss.monitor(policy, log(120, 14))["positives"]["alarm"] for _ in range(30)]
-    assert sum(alarms) <= 2
-    assert csloss.monitor(policy, log(120, 14, odds=4))["positives"]["alarm"]
+    usual, fourfold = (
+        [csloss.monitor(policy, log(120, 14, odds))["positives"]["alarm"] for _ in range(20)]
+        for odds in (1, 4)
+    )
+    assert sum(usual) <= 2 and sum(fourfold) >= 16

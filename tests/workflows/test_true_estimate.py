@@ -54,7 +54,13 @@ def customers(seed, coarse=False):
 )
 def test_repeated_customers_give_no_evidence(coarse, hidden):
     policy = train(customers(0, coarse).drop(columns=hidden))
-    assert not pays(policy) and "nearly always share their label" in policy.evidence["validation"]
+    assert not pays(policy) and "tend to share their label" in policy.evidence["validation"]
+
+
+def test_customers_whose_labels_only_often_agree_are_kept_together_too():
+    table = customers(0)
+    table["fraud"] &= np.random.default_rng(1).random(len(table)) < 0.6
+    assert not pays(train(table)) and pays(train(table, group="none"))
 
 
 def test_group_none_takes_every_row_for_itself():
