@@ -9,7 +9,7 @@ import pandas as pd
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.names import quoted
-from csloss.preparation.dates import event_date, is_date_in_digits, orders_rows
+from csloss.preparation.dates import is_date_in_digits, time_column, unused_times
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import IDENTIFIER, Features
 from csloss.preparation.history.columns import named_columns
@@ -86,6 +86,12 @@ class Problem:
             )
         if timeline and not separation.forward:
             notices.append(not_forward(timeline))
+        elif not timeline and (unused := unused_times(_may_be_time(sample.frame, roles))):
+            notices.append(
+                f"rows are held out at random, though {quoted(unused)} may say when they happened, "
+                "so later rows may do worse; name a column of dates or rising numbers with --time, "
+                "or say --time none"
+            )
         problem = cls(
             frame=examples.x,
             numbers=sample.numbers[rows],
@@ -191,13 +197,20 @@ def _with_dates(sample: TableSample, roles: Roles, costs: CostTable) -> TableSam
     return sample.with_kinds(dict.fromkeys(dates, "date"))
 
 
+def _may_be_time(frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """The columns that the user gave no other use."""
+    taken = [*roles.set_aside(), *roles.directions, *(roles.categories or ())]
+    return frame.drop(
+        columns=frame.columns if "time" in roles.switched_off else taken, errors="ignore"
+    )
+
+
 def _timeline(sample: TableSample, roles: Roles) -> Timeline | None:
     frame, name = sample.frame, roles.time
     if name:
         require_times(frame[name][sample.classes != UNKNOWN])
-    elif "time" not in roles.switched_off:
-        own = frame.drop(columns=list(roles.set_aside()), errors="ignore")
-        name = event_date(own) or next(filter(lambda n: orders_rows(own[n]), own), None)
+    else:
+        name = time_column(_may_be_time(frame, roles))
     if not name:
         if roles.gap is not None:
             raise InputError("--gap needs --time, the column that it is measured in")

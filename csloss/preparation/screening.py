@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from csloss.preparation.dates import Calendar, event_date
+from csloss.preparation.dates import Calendar, event_date, is_later, is_written_afterwards
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import Features, choose_features
 from csloss.preparation.history.columns import Column
@@ -69,7 +69,20 @@ class Screening:
         else:
             features = self._features(candidates, separation)
         self._refuse_leaks(examples, stands_for, features, separation)
-        return examples, features, separation
+        return examples, self._known_in_time(features, frame), separation
+
+    def _known_in_time(self, features: Features, frame: pd.DataFrame) -> Features:
+        """Without the dates that were written after the event, which no decision can wait for."""
+        calendar, stay = features.calendar, {*self.kept, *self.roles.trusted}
+        late = {
+            name: f"left out: written after `{calendar.event}` (see --include and --time)"
+            for name in features.names
+            if name not in stay
+            and "age" in calendar.parts.get(name, ())
+            and is_written_afterwards(frame[name], frame[calendar.event])
+        }
+        names = [name for name in features.names if name not in late]
+        return replace(features, names=names, uses=features.uses | late)
 
     def _features(self, frame: pd.DataFrame, separation: Separation) -> Features:
         timeline, trusted = separation.timeline, self.roles.trusted
@@ -109,12 +122,29 @@ class Screening:
             features.calendar.event,
         }
         names = [n for n in dict.fromkeys([*features.names, *self.priced]) if n not in cleared]
-        values = {f"`{name}`": _to_judge(examples, name, features.calendar) for name in names}
+        values = {
+            self._blamed(examples.x, name, features.calendar): _to_judge(
+                examples, name, features.calendar
+            )
+            for name in names
+        }
         values |= {f"the cost `{text}`": result for text, result in self.formulas.items()}
         unordered = {f"`{name}`" for name in names if kind_of(examples.x[name]) == "text"}
         unordered |= {f"`{name}`" for name in features.codes}
         folds = separation.folds(examples, 2, np.random.default_rng(0))
         refuse_leaks(values, examples.y, self.way_on, unordered, folds, stands_for)
+
+    def _blamed(self, frame: pd.DataFrame, name: str, calendar: Calendar) -> str:
+        """The time between two dates is known only at the later, unless the user vouches for it."""
+        event = calendar.event
+        is_guessed = not self.roles.time and event not in self.roles.trusted
+        if (
+            is_guessed
+            and "age" in calendar.parts.get(name, ())
+            and is_later(frame[event], frame[name])
+        ):
+            return f"`{event}` (as the time since `{name}`)"
+        return f"`{name}`"
 
 
 def _to_judge(examples: Examples, name: str, calendar: Calendar) -> np.ndarray:

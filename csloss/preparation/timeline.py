@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -93,7 +93,9 @@ def _fall(found: np.ndarray, rows: np.ndarray) -> float:
         return np.log(shapes / (shapes @ rows)[:, None]) @ found
 
     # Shortest first, so that of equal fits the one that leaves out least wins.
-    full, zero = np.array(sorted(p[::-1] for p in combinations_with_replacement(_BENDS, 2))).T
+    # A sheer drop to zero is tried at every edge, as a drop to a level is.
+    sheer = [(edge, edge) for edge in _EDGES[_BENDS[-1] > _EDGES]]
+    full, zero = np.array(sorted(sheer + [p[::-1] for p in combinations(_BENDS, 2)])).T
     ramps = fits(((age - zero[:, None]) / (full - zero + 1e-9)[:, None]).clip(_STRAYS, 1))
     steps = np.where(age < _EDGES[:, None, None], _STEADY_LEVELS[:, None], 1).reshape(-1, len(age))
     bar = max(fits(steps).max(), ramps[0] + _CONVINCING * _dispersion(found, rows))

@@ -12,30 +12,36 @@ import pyarrow.compute as pc
 from csloss.tables.cells import as_mask, string_bytes, string_ends
 
 _DAY = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}|(?:19|20)\d\d-\d\d|[A-Z]{3,9}[- ]\d{4}"
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{8}|(?:19|20)\d\d-\d\d|[A-Z]{3,9}[- ]\d{4}|\d{4}-W\d\d"
     r"|\d\d?[-/.]\d\d?[-/.]\d{4}"
     r"|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"  # but 1.2.10 is a version
     r"|\d\d?(?:ST |ND |RD |TH )?[-/. ]*[A-Z]{3,9}[-/., ]*\d\d(?:\d\d)?"
     r"|[A-Z]{3,9}[-/. ]+\d\d?(?:ST|ND|RD|TH)?[-/., ]+\d{4}"
 )
-_TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?[AP]M)?"
+_TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?[AP]M)?|\d\d\.\d\d\.\d\d(?:\.\d{1,9})? [AP]M"
 _ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
-_ZONED = re.compile(rf"(?i):\d\d(?:\.\d+)?(?: ?[AP]M)? ?(?P<zone>{_ZONE})$")
+_ZONED = re.compile(rf"(?i)(?::\d\d(?:\.\d+)?|\d ?[AP]M) ?(?P<zone>{_ZONE})$")
 _WEEKDAY = r"(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? +"
-DATE = rf"^(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:T|,? +)(?P<time>{_TIME}) ?(?P<zone>{_ZONE})?)?$"
+DATE = rf"^(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:[T:]|,? +)(?P<time>{_TIME}) ?(?P<zone>{_ZONE})?)?$"
 
 _PLAIN_ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?$"
 _NAMED_MONTH = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y"]
-_MONTH_ALONE = ["%Y %m", "%b %Y", "%B %Y"]
+_PERIODS = ["%Y %m", "%b %Y", "%B %Y", "%G W%V %u"]
 DAY_FORMATS = {
-    "dmy": ("%Y %m %d", "%d %m %Y", "%d %m %y", *_NAMED_MONTH, *_MONTH_ALONE, "%Y%m%d"),
-    "mdy": ("%Y %m %d", "%m %d %Y", "%m %d %y", *_NAMED_MONTH, *_MONTH_ALONE, "%Y%m%d"),
+    "dmy": ("%Y %m %d", "%d %m %Y", "%d %m %y", *_NAMED_MONTH, *_PERIODS, "%Y%m%d"),
+    "mdy": ("%Y %m %d", "%m %d %Y", "%m %d %y", *_NAMED_MONTH, *_PERIODS, "%Y%m%d"),
 }
-TIME_FORMATS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p")
-DAY_TIDYING = ((r"(\d)(?:ST|ND|RD|TH)\b|(SEP)T\b", r"\1\2"), ("[-/., ]+", " "))
+_TWELVE_HOURS = ["%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p", "%I.%M.%S%p", "%I.%M.%S.%f%p"]
+TIME_FORMATS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", *_TWELVE_HOURS)
+DAY_TIDYING = (
+    (r"(\d)(?:ST|ND|RD|TH)\b|(SEP)T\b", r"\1\2"),
+    ("[-/., ]+", " "),
+    (r"(W\d\d)$", r"\1 1"),  # a week stands for its Monday
+)
 HAS_ORDER = r"^\d\d?[-/.]\d"
 _MIDNIGHT = np.datetime64("1900-01-01", "us")  # the day of a time parsed alone
-_EPOCH_UNITS = (1, 1_000)
+_EPOCH_UNITS = (1, 1_000, 1_000_000)
+_IN_DIGITS = {1e7: "%Y%m%d", 1e13: "%Y%m%d%H%M%S"}
 # From 1980 to 2100, so that 202601310930 is not taken for milliseconds.
 _FIRST_EPOCH, _LAST_EPOCH = 315_532_800, 4_102_444_800
 
@@ -70,15 +76,17 @@ def parse_dates(strings: pa.Array, order: str) -> np.ndarray:
 
 
 def dates_of_numbers(numbers: np.ndarray) -> np.ndarray:
-    """20260131, or seconds or milliseconds since 1970. NaT for any other number."""
+    """20260131, 20260131093000, or seconds down to microseconds since 1970. NaT for any other."""
     numbers = numbers.astype(np.float64)
     dates = np.full(len(numbers), "NaT", "datetime64[us]")
     for per_second in _EPOCH_UNITS:
         fits = (numbers >= _FIRST_EPOCH * per_second) & (numbers < _LAST_EPOCH * per_second)
         dates[fits] = np.rint(numbers[fits] * (1e6 / per_second)).astype(np.int64)
-    fits = (numbers >= 1e7) & (numbers < 1e8) & (numbers == np.floor(numbers))
-    codes, days = pd.factorize(numbers[fits].astype(np.int64))
-    dates[fits] = by_formats(pa.array(days).cast(pa.string()), ("%Y%m%d",))[codes]
+    for least, spelling in _IN_DIGITS.items():
+        fits = (numbers >= least) & (numbers < 10 * least) & (numbers == np.floor(numbers))
+        if fits.any():
+            codes, digits = pd.factorize(numbers[fits].astype(np.int64))
+            dates[fits] = by_formats(pa.array(digits).cast(pa.string()), (spelling,))[codes]
     return dates
 
 
@@ -87,9 +95,10 @@ def date_of_number(number: float) -> pd.Timestamp | None:
     for per_second in _EPOCH_UNITS:
         if _FIRST_EPOCH * per_second <= number < _LAST_EPOCH * per_second:
             return pd.Timestamp(round(number * (1e6 / per_second)), unit="us")
-    if 1e7 <= number < 1e8 and number.is_integer():
-        with contextlib.suppress(ValueError):
-            return pd.Timestamp(datetime.datetime.fromisoformat(str(int(number))))
+    for least, spelling in _IN_DIGITS.items():
+        if least <= number < 10 * least and number.is_integer():
+            with contextlib.suppress(ValueError):
+                return pd.Timestamp(datetime.datetime.strptime(str(int(number)), spelling))
     return None
 
 
@@ -132,7 +141,7 @@ def order_shown(strings: pa.Array) -> str | None:
 
 def _may_have_zones(strings: pa.Array) -> bool:
     """A quick look: a zone follows a time, and ends in a letter or has a sign near its end."""
-    if b":" not in string_bytes(strings):
+    if not any(mark in string_bytes(strings) for mark in (b":", b"M ")):
         return False
     characters, ends = np.frombuffer(strings.buffers()[2], np.uint8), string_ends(strings)[1:]
     last, *signs = (characters.take(ends - back, mode="clip") for back in (1, 3, 5, 6))

@@ -99,7 +99,7 @@ def test_a_column_of_dates_takes_numbers(number, date, held_as):
     assert kind_of(typed_frame(frame)["a"]) == "number"
 
 
-@pytest.mark.parametrize("number", [5, 20260230, 202601310930, 20260131093000])
+@pytest.mark.parametrize("number", [5, 20260230, 202601310930, 20260131253000])
 def test_other_numbers_are_no_dates(number):
     with pytest.raises(InputError, match=f"row 1: `{number}` is not a date"):
         typed_frame(pd.DataFrame({"a": [20260131, number]}), kinds={"a": "date"})
