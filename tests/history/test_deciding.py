@@ -133,3 +133,16 @@ def test_bad_rows_are_no_history_and_stop_no_later_job(policy, past, new):
         again = policy.decide(rows, history=pd.concat([past, rows]), bad_rows=aside.append)
     pd.testing.assert_frame_equal(again, clean)
     assert list(policy.decide(rows[:0], history=past)) == list(clean)
+
+
+def test_outcomes_must_be_in_the_window_that_is_needed(policy, past, new, decided):
+    old = past["time"] < past["time"].max() - pd.Timedelta("45D")
+    stray = past.index == past.index[past["fraud"] == 1][-60]
+    for known in (old, old | stray, stray):
+        stale = past.assign(fraud=past["fraud"].where(known))
+        with pytest.raises(csloss.InputError, match=r"no outcome in `fraud` for .* 37 days"):
+            policy.decide(new, history=stale)
+        with pytest.raises(csloss.InputError, match="no outcome in `fraud` for"):
+            policy.live(stale).decide_one(new.iloc[0].to_dict())
+    positives_alone = past.assign(fraud=past["fraud"].where(old | (past["fraud"] == 1)))
+    pd.testing.assert_frame_equal(policy.decide(new, history=positives_alone), decided)

@@ -9,9 +9,11 @@ from csloss.errors import InputError, InputWarning
 from csloss.names import quoted
 from csloss.preparation.history.plan import History
 from csloss.preparation.history.windows import length_words
+from csloss.preparation.labels import POSITIVE, UNKNOWN
 
 _CELLS_IN_A_PAUSE = 24
 _STRAY = 0.01  # This share of the new rows may be dated before the rest.
+_FEWEST_POSITIVES, _SHARE_OF_USUAL = 3, 0.1  # Fewer are strays among rows with no outcome.
 
 
 class Coverage:
@@ -20,12 +22,14 @@ class Coverage:
     def __init__(self, history: History) -> None:
         self.history, self._cell = history, history.pause / _CELLS_IN_A_PAUSE
         self._counts: Counter[float] = Counter()
+        self._unknown: Counter[float] = Counter()
+        self._positives: Counter[float] = Counter()
 
-    def add(self, times: np.ndarray) -> None:
-        cells, counts = np.unique(
-            np.floor(times[~np.isnan(times)] / self._cell) * self._cell, return_counts=True
-        )
-        self._counts.update(dict(zip(cells.tolist(), counts.tolist(), strict=True)))
+    def add(self, times: np.ndarray, outcomes: np.ndarray | None = None) -> None:
+        self._counts.update(self._by_cell(times))
+        if outcomes is not None and self.history.target:
+            self._unknown.update(self._by_cell(times[outcomes == UNKNOWN]))
+            self._positives.update(self._by_cell(times[outcomes == POSITIVE]))
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -55,6 +59,29 @@ class Coverage:
             if given < needed / 2:
                 raise InputError(fault)
             warnings.warn(fault, InputWarning, stacklevel=2)
+        if history.gap is not None:
+            self._require_outcomes(first - history.gap - history.longest, first - history.gap)
+
+    def _require_outcomes(self, start: float, stop: float) -> None:
+        """A log may label its positives alone, so empty cells are a fault only if those stop."""
+        rows, unknown, positives = (
+            sum(count for cell, count in counts.items() if start <= cell < stop)
+            for counts in (self._counts, self._unknown, self._positives)
+        )
+        usual = rows * self._positives.total() / max(self._counts.total(), 1)
+        if unknown > rows / 2 and positives < max(_FEWEST_POSITIVES, _SHARE_OF_USUAL * usual):
+            history = self.history
+            raise InputError(
+                f"the history has no outcome in `{history.target}` for {unknown:,} of its {rows:,} "
+                f"rows from {_shown(history, start)} to {_shown(history, stop)}; "
+                f"{what_it_needs(history)}"
+            )
+
+    def _by_cell(self, times: np.ndarray) -> dict[float, int]:
+        cells, counts = np.unique(
+            np.floor(times[~np.isnan(times)] / self._cell) * self._cell, return_counts=True
+        )
+        return dict(zip(cells.tolist(), counts.tolist(), strict=True))
 
 
 def needs_history(history: History, mend: str) -> InputError:

@@ -77,7 +77,7 @@ def past_events(
     has_outcomes = False
     try:
         for events in read_events(history, past, with_ids):
-            coverage.add(events["time"])
+            coverage.add(events["time"], events["outcome"])
             has_outcomes |= (events["outcome"] != UNKNOWN).any()
             yield events
     except InputError as error:
