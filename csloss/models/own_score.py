@@ -27,6 +27,7 @@ _PRICE_OF_A_PARAMETER = 2.0  # In log-likelihood, where a row of the rarer class
 class Curve:
     """Straight from knot to knot, and level beyond them. `missing` is for a row with no score.
 
+    Each of the `marks`, the codes for no score that follow it in `x`, adds its own to that.
     With a `whole` of 1 or 100 the score is a probability, and the knots are on its log-odds.
     """
 
@@ -34,11 +35,12 @@ class Curve:
     knots: np.ndarray
     heights: np.ndarray
     missing: float
+    marks: np.ndarray
     length: int = 0
 
     def logits(self, x: np.ndarray, costs: np.ndarray | None = None) -> np.ndarray:
         along = np.interp(_straightened(x[:, 0], self.whole), self.knots, self.heights)
-        return np.where(np.isnan(x[:, 0]), self.missing, along)
+        return np.where(np.isnan(x[:, 0]), self.missing + x[:, 1:] @ self.marks, along)
 
     def onnx(self, graph: Graph) -> str:
         z = score = graph("Gather", "x", np.zeros(1, np.int64), axis=1)
@@ -50,7 +52,11 @@ class Curve:
         covered = graph("Sub", graph("Min", graph("Max", z, starts), ends), starts)
         slopes = np.diff(self.heights) / np.diff(self.knots)
         along = graph("Gemm", covered, slopes[:, None], self.heights[:1])
-        return graph("Where", graph("IsNaN", score), self.missing, along)
+        missing: str | float = self.missing
+        if len(self.marks):
+            marked = graph("Gather", "x", np.arange(1, len(self.marks) + 1, dtype=np.int64), axis=1)
+            missing = graph("Gemm", marked, self.marks[:, None], np.array([self.missing]))
+        return graph("Where", graph("IsNaN", score), missing, along)
 
 
 def _fit(
@@ -63,8 +69,11 @@ def _fit(
     known, unknown = ~np.isnan(x[:, 0]) & (weight > 0), np.isnan(x[:, 0])
     # As if one more row of the rarer class, and its share of the other, had no score.
     prior = 1 / min(rate, 1 - rate)
-    missing = logit((weight[unknown & y].sum() + prior * rate) / (weight[unknown].sum() + prior))
-    level = Curve(None, np.array([0.0, 1.0]), np.full(2, logit(rate)), float(missing))
+    kinds = np.column_stack([unknown & ~x[:, 1:].any(axis=1), x[:, 1:]])
+    own = logit(((weight * y) @ kinds + prior * rate) / (weight @ kinds + prior))
+    level = Curve(
+        None, np.array([0.0, 1.0]), np.full(2, logit(rate)), float(own[0]), own[1:] - own[0]
+    )
     x, y, weight = x[known], y[known], weight[known]
     if y.all() or not y.any():
         return level

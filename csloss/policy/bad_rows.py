@@ -37,7 +37,7 @@ def sifted(
     kinds |= dict.fromkeys(map(zone_of, zoned), "number")
 
     def check(frame: pd.DataFrame) -> None:
-        zones.checked(frame, zoned)
+        scorer.preparer.checked(frame)
         for time in filter(None, (day, history and history.time)):
             require_times(frame[time])
         if history:

@@ -42,7 +42,7 @@ class Encoder:
 
     In order: `numbers` less their `offsets`, dates in parts, a column for each named level, one for
     each of a number's `marks`, then `rates` and `formulas`. A number that proved to be a code is
-    among the `categories` too. Labels arrive `gap` after their rows.
+    among the `categories` too. Labels arrive `gap` after their rows. A `probability` is a score.
     """
 
     numbers: list[str]
@@ -53,6 +53,7 @@ class Encoder:
     rates: list[Rate] = field(default_factory=list)
     formulas: list[Formula] = field(default_factory=list)
     gap: float = 0.0
+    probability: str | None = None
 
     @classmethod
     def fit(cls, examples: Examples, features: Features) -> Self:
@@ -83,7 +84,7 @@ class Encoder:
     @classmethod
     def _of_single_columns(cls, examples: Examples, features: Features) -> Self:
         frame, y, calendar = examples.x, examples.y, features.calendar
-        numbers, parts, categories, offsets, marks = [], {}, {}, {}, {}
+        numbers, parts, categories, offsets, marks = [], {}, {}, {}, dict(features.marks)
         # By name, so that the order of a file's columns changes no result.
         for name in sorted(frame.columns, key=name_key):
             kind = kind_of(column := frame[name])
@@ -101,9 +102,8 @@ class Encoder:
                         marks[name] = found
                     if are_codes(values, y):
                         categories[name] = Category.fit(column, y, named=0)
-        return cls(
-            numbers, replace(calendar, parts=parts), categories, offsets, marks, gap=features.gap
-        )
+        encoder = cls(numbers, replace(calendar, parts=parts), categories, offsets, marks)
+        return replace(encoder, gap=features.gap, probability=features.probability)
 
     @property
     def dates(self) -> dict[str, list[str]]:

@@ -43,6 +43,8 @@ class Features:
     codes: list[str] = field(default_factory=list)
     gap: float = 0.0
     derives: bool = True  # Whether the encoder looks for formulas, marks and codes.
+    marks: dict[str, list[float]] = field(default_factory=dict)  # Those that are known already.
+    probability: str | None = None  # A user's score that must lie from 0 to 1.
 
     def with_zones(self, frame: pd.DataFrame, zones: pd.DataFrame) -> Self:
         zoned = sorts(frame, zones, self.names)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from csloss.costs.table import CostTable
-from csloss.errors import InputError
+from csloss.errors import BadRows, InputError
 from csloss.names import find_name
 from csloss.preparation import zones
 from csloss.preparation.encoding import FLOAT32_MAX, Encoder, warn_of_unseen
@@ -57,7 +57,16 @@ class Preparer:
         batches = batches_in_units(
             source, [*kinds, *map(zone_of, zoned)], kinds, self._units, share
         )
-        return (zones.checked(frame, zoned) for frame in batches)
+        return map(self.checked, batches)
+
+    def checked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Refuses rows whose zones are not of training's sort, or whose probability is none."""
+        if name := self.encoder.probability:
+            scores, rows = frame[name].to_numpy(), frame.index
+            bad = ((scores < 0) | (scores > 1)) & ~np.isin(scores, self.encoder.marks.get(name, []))
+            if bad.any():
+                raise BadRows.of(bad, lambda at: _no_probability(name, scores[at], rows[at]))
+        return zones.checked(frame, self.encoder.calendar.zoned)
 
     def encoded(self, source: UserTable) -> np.ndarray:
         """`(N, width)`."""
@@ -86,6 +95,10 @@ class Preparer:
             numbers = list(map(without_unit, numbers, map(self._units.get, self.numbers)))
             numbers = list(map(_number, numbers, self.numbers, repeat(read)))
             features = np.clip(numbers[: len(features)], -FLOAT32_MAX, FLOAT32_MAX).tolist()
+        if score := self.encoder.probability:
+            value = numbers[0]
+            if (value < 0 or value > 1) and value not in self.encoder.marks.get(score, ()):
+                raise InputError(_no_probability(score, value))
         priced = {name: float(numbers[at]) for name, at in self._cost_places}
         costs = self.costs.of_one(priced) if self.costs else []
         x, unseen = self.encoder.one(features, others)
@@ -121,6 +134,14 @@ class Preparer:
     @cached_property
     def _cost_places(self) -> list[tuple[str, int]]:
         return [(name, self.numbers.index(name)) for name in self._cost_columns]
+
+
+def _no_probability(name: str, value: float, row: Any = None) -> str:
+    where = "" if row is None else f" in row {row}"
+    return (
+        f"the score `{name}` is {float(value):.15g}{where}, but in training it was a probability; "
+        "give one from 0 to 1, or leave it empty if there is no score"
+    )
 
 
 def _values(names: list[str], row: Mapping[str, Any]) -> list[Any]:

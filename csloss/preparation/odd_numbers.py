@@ -13,7 +13,7 @@ _ROWS_PER_CODE = 10
 _SURE = 4.0  # Standard errors.
 
 
-def marks_and_offset(values: np.ndarray) -> tuple[list[float], float]:
+def marks_and_offset(values: np.ndarray, far: float = _FAR) -> tuple[list[float], float]:
     """The common values that lie far from all others, and what to subtract from those others."""
     some = values[:: len(values) // _SAMPLE_ROWS + 1]
     distinct, counts = np.unique(some[~np.isnan(some)], return_counts=True)
@@ -24,7 +24,7 @@ def marks_and_offset(values: np.ndarray) -> tuple[list[float], float]:
     if len(distinct) < _FEWEST_VALUES:
         return [], offset
     common = distinct[counts > max(_COMMON * len(some), 2)]
-    return common[np.abs(common - middle) > _FAR * (upper - lower)].tolist(), offset
+    return common[np.abs(common - middle) > far * (upper - lower)].tolist(), offset
 
 
 def are_codes(values: np.ndarray, y: np.ndarray) -> bool:

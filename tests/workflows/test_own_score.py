@@ -85,7 +85,7 @@ def test_a_score_that_says_nothing_shows_no_gain_over_the_base_rate():
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"risk": "high"}, {}, "must hold numbers"),
+        ({"risk": "high"}, {}, "must hold numbers; number grades in their order"),
         ({"risk": 0.5}, {}, "numbers that differ"),
         ({"risk": lambda rows: 0.9 * rows["fraud"] + rows["risk"] / 10}, {}, "gives away"),
         ({}, {"model": "trees"}, "trains no model"),
@@ -95,3 +95,27 @@ def test_a_score_that_says_nothing_shows_no_gain_over_the_base_rate():
 def test_refusals(change, options, message):
     with pytest.raises(csloss.InputError, match=message):
         train(scored(0, n_rows=2_000).assign(**change), **options)
+
+
+@pytest.mark.parametrize(("form", "code"), [("points", 9999), ("points", 0), ("probability", -1)])
+def test_a_common_code_for_no_score_has_its_own_rate(form, code):
+    rows, new = scored(0, FORMS[form]), scored(1, FORMS[form])
+    rows.loc[:399, "risk"], rows.loc[400:799, "risk"] = code, np.nan
+    rows.loc[:399, "fraud"] = np.arange(400) % 4 == 0
+    policy = train(rows, folds=2)
+    assert np.abs(policy.decide(new)["proba"] - new["truth"]).mean() < 0.01
+    coded = policy.decide(rows[:1])["proba"].item()
+    assert coded == pytest.approx(0.25, abs=0.02)
+    assert policy.decide_one({"risk": code, "amount": 1})["proba"] == pytest.approx(coded)
+    assert policy.decide_one({"risk": None, "amount": 1})["proba"] < 0.15
+
+
+@pytest.mark.parametrize("value", [-1, 1.5])
+def test_a_new_score_that_is_no_probability_is_bad_input(value, tmp_path):
+    policy = csloss.load(train(scored(0, n_rows=2_000), folds=2).save(tmp_path / "policy"))
+    new, aside = pd.DataFrame({"risk": [0, 1, value, None], "amount": 50}), []
+    with pytest.raises(csloss.InputError, match=f"`risk` is {value} in row 2"):
+        policy.decide(new)
+    with pytest.raises(csloss.InputError, match=f"`risk` is {value}, but"):
+        policy.decide_one({"risk": value, "amount": 50})
+    assert policy.decide(new, bad_rows=aside.append).index.tolist() == [0, 1, 3]
