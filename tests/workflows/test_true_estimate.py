@@ -323,6 +323,16 @@ def test_the_sketch_knows_its_rows_in_another_file_and_holds_none_of_them(two_mo
     assert len(old.learned_rows.bits) <= 4 * len(first)  # Three bytes a row, in base 64.
 
 
+@pytest.mark.parametrize("column", ["score", "noise", "amount"])
+def test_a_rounded_column_does_not_make_learned_rows_fresh(column, tmp_path):
+    first, second, third = (payments(2_000, seed) for seed in range(3))
+    old, new = (train(rows, model="linear", folds=2) for rows in (first, second))
+    new = csloss.load(new.save(tmp_path / "new"))
+    with pytest.raises(InputError, match="learned from 2,000 of these rows"):
+        csloss.what_if(old, new, second.round({column: 1}))
+    assert csloss.what_if(old, new, third.round({column: 1}))["labelled_rows"] == 2_000
+
+
 def test_of_a_large_table_only_later_rows_are_known_to_be_fresh(two_months, monkeypatch):
     (first, second, _), _, _ = two_months
     monkeypatch.setattr("csloss.policy.learned_rows._MOST_ROWS", 1_000)
