@@ -28,14 +28,17 @@ def as_rows(name: str, values: Any, like: Tensor, dtype: torch.dtype | None = No
 
 def require_shape(name: str, shape: torch.Size, wanted: torch.Size) -> None:
     """A last dimension of 1 may be there or not. Any other difference would broadcast."""
+    if shape == wanted or shape == (*wanted, 1) or wanted == (*shape, 1):
+        return
+    fault = f"{name} must have shape {tuple(wanted)}; got {tuple(shape)}"
+    if wanted[:-1] == shape:
+        fault += ". Expand one value for a whole sequence to each of its steps"
     if wanted == (*shape, 2):
-        raise InputError(
-            f"logits must have the shape of {name}, {tuple(shape)}; got {tuple(wanted)}. From a "
-            "head of two logits pass logits[..., 1] - logits[..., 0], or of two probabilities the "
-            "second"
+        fault += (
+            "; or from a head of two logits pass logits[..., 1] - logits[..., 0], and of two "
+            "probabilities the second"
         )
-    if shape != wanted and shape != (*wanted, 1) and wanted != (*shape, 1):
-        raise InputError(f"{name} must have shape {tuple(wanted)}; got {tuple(shape)}")
+    raise InputError(fault)
 
 
 def without_column(values: Tensor) -> Tensor:

@@ -54,6 +54,8 @@ class Letters:
         if (rows := np.flatnonzero(action)).size:
             some, names = scored.take(rows), list(self.scorer.encoder.kinds)
             falls = raises(self.scorer, some, self.typical, names)
+            if (event := self.scorer.encoder.calendar.event) in names:
+                falls[:, names.index(event)] = 0  # When they applied is no reason to give anyone.
             for rank, leading in enumerate(np.argsort(-falls, axis=1, kind="stable").T[:_NAMED]):
                 noticeable = falls[np.arange(len(rows)), leading] >= _NOTICEABLE[rank]
                 for place in np.unique(leading[noticeable]).tolist():

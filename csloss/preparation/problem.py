@@ -24,6 +24,7 @@ from csloss.preparation.table_sample import TableSample, read_sample
 from csloss.preparation.timeline import Timeline
 from csloss.preparation.units import units_of
 from csloss.preparation.values import require_times
+from csloss.tables import kind_of
 from csloss.tables.user_table import UserTable
 
 FEWEST_OF_A_CLASS = 10
@@ -54,7 +55,10 @@ class Problem:
         roles = roles.spelled_as(source.names())
         try:
             sample = read_sample(source, roles, costs, seed)
-        except InputError:  # Only now is it worth reading the costs' columns again, as text.
+        except InputError as error:  # Only now is it worth reading some columns again.
+            _require_numbers(
+                source, [name for name in roles.directions if f"`{name}`" in str(error)]
+            )
             if not costs.columns or not (units := units_of(source, costs.columns)):
                 raise
             costs = CostTable(**costs.to_dict(), units=units)
@@ -186,6 +190,16 @@ def not_forward(timeline: Timeline) -> str:
         f"there are too few rows of a class to test forward in `{timeline.name}`, so the figures "
         "hold for other rows of the same period, and later ones may differ"
     )
+
+
+def _require_numbers(source: UserTable, with_direction: list[str]) -> None:
+    for name in with_direction:
+        column = next(iter(source.batches([name], {})))[name]
+        if kind_of(column) == "date" or pd.to_numeric(column, errors="coerce").isna().all():
+            raise InputError(
+                f"`{name}` holds no numbers, so it cannot be --increasing or --decreasing; "
+                "number its values in their order, or give it no direction"
+            ) from None
 
 
 def _with_dates(sample: TableSample, roles: Roles, costs: CostTable) -> TableSample:

@@ -173,3 +173,9 @@ def test_fake_tensors_pass_the_checks_unread():
         z = torch.zeros(3)
         assert CostSensitiveLoss()(z, torch.zeros(3), torch.ones(3)).shape == ()
         assert ExpectedCostDecision()(z, torch.ones(3)).shape == (3,)
+
+
+@pytest.mark.parametrize("name", ["mask", "cost_fn"])
+def test_one_value_for_a_sequence_of_two_steps_is_not_blamed_on_the_logits(name):
+    with pytest.raises(InputError, match=rf"^{name} must have shape \(3, 2\); got \(3,\). Expand"):
+        CostSensitiveLoss()(torch.zeros(3, 2), torch.ones(3, 2), **{name: torch.ones(3)})

@@ -84,3 +84,18 @@ def test_the_command_takes_a_file_of_wording(lender, command, tmp_path):
 def test_bad_wording_is_named(lender, wording, message):
     with pytest.raises(csloss.InputError, match=message):
         lender.decide(loans(5, 1), letter=wording)
+
+
+def test_the_rows_own_date_is_never_a_reason():
+    rows, hours = loans(2_000, 0), np.arange(2_000)
+    rows["applied_at"] = pd.Timestamp("2026-01-01") + pd.to_timedelta(hours, "h")
+    rows["default"] |= (hours % 24 > 16) & (hours % 5 < 2)
+    policy = csloss.train(rows, "default", cost_fn=4, cost_fp=1, folds=2, model="linear")
+    decided = policy.decide(rows, letter=True, reasons=True)
+    assert decided["reason"].str.contains("applied_at").any()
+    assert set(decided.filter(like="column_").stack().dropna()) == {"income", "enquiries", "home"}
+
+
+def test_a_direction_needs_numbers():
+    with pytest.raises(csloss.InputError, match="`home` holds no numbers, so it cannot be --incr"):
+        csloss.train(loans(500, 0), "default", cost_fn=4, cost_fp=1, increasing="home")
