@@ -32,7 +32,7 @@ def challenge(
     from csloss.costs import intervals
     from csloss.plain import from_plain
     from csloss.policy.policy import load
-    from csloss.report import results, text
+    from csloss.report import results_in_use, text
     from csloss.tables import TableWriter
     from csloss.workflows.what_if import what_if
 
@@ -45,6 +45,6 @@ def challenge(
         found = what_if(load(old), load(new), file, out=draft, **how)
         if not found["labelled_rows"]:
             raise InputError(f"no row of {file} has an outcome, so there is no money to compare")
-    print(text.as_json(found) if json else text.challenge(from_plain(results.WhatIf, found)))
+    print(text.as_json(found) if json else text.challenge(from_plain(results_in_use.WhatIf, found)))
     if found["verdict"] != intervals.BETTER:
         raise typer.Exit(WORSE if found["verdict"] == intervals.WORSE else NO_EVIDENCE)

@@ -43,7 +43,7 @@ def decide(
     """Decide each row of a file with a saved policy."""
     from csloss.plain import from_plain
     from csloss.policy.policy import load
-    from csloss.report import results, text
+    from csloss.report import results_in_use, text
     from csloss.tables import TableWriter, column_names
     from csloss.workflows.what_if import NoFreshRows, what_if
 
@@ -85,6 +85,6 @@ def decide(
     if summary.get("bad_rows"):
         print(f"Set {summary['bad_rows']:,} bad rows aside in {bad_rows}", file=sys.stderr)
     if summary.get("what_if", {}).get("labelled_rows"):
-        print(text.what_if(from_plain(results.WhatIf, summary["what_if"])), file=sys.stderr)
+        print(text.what_if(from_plain(results_in_use.WhatIf, summary["what_if"])), file=sys.stderr)
     if json:
         print(text.as_json(summary))

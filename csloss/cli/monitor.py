@@ -18,13 +18,13 @@ def monitor(
     """Check new rows for drift and, where labels have arrived, for cost. An alarm exits with 3."""
     from csloss.plain import from_plain
     from csloss.policy.policy import load
-    from csloss.report import results, text
+    from csloss.report import results_in_use, text
     from csloss.workflows.monitor import monitor
 
     policy = load(model)
     result = monitor(policy, file, history=history, read=reading.read)
     found, trained = (
-        from_plain(results.Monitoring, result),
+        from_plain(results_in_use.Monitoring, result),
         from_plain(results.Preview, policy.evidence),
     )
     print(text.as_json(result) if json else text.monitoring(found, trained))
