@@ -18,7 +18,7 @@ def monitor(
     """Check new rows for drift and, where labels have arrived, for cost. An alarm exits with 3."""
     from csloss.plain import from_plain
     from csloss.policy.policy import load
-    from csloss.report import results_in_use, text
+    from csloss.report import results, results_in_use, text
     from csloss.workflows.monitor import monitor
 
     policy = load(model)
