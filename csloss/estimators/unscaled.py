@@ -54,7 +54,7 @@ def _is_standardised(values: np.ndarray) -> bool:
 def _is_logarithm(values: np.ndarray) -> bool:
     """Undone, it gives whole cents."""
     some = np.unique(values[:_SAMPLE_ROWS])
-    if len(some) < _FEWEST_ROWS or some[-1] > _LARGEST_LOGARITHM or _are_typed(some):
+    if len(some) < _FEWEST_ROWS or np.abs(some).max() > _LARGEST_LOGARITHM or _are_typed(some):
         return False
     undone = (100 * undo(some) for undo in (np.exp, np.sinh, lambda logs: 10**logs))
     return any(

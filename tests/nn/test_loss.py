@@ -206,7 +206,6 @@ def test_a_step_never_reads_a_value_on_the_host(kind):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("logits", torch.zeros(4, 2)),
         ("y", torch.zeros(3)),
         ("y", torch.zeros(1, 4)),
         ("y", [0, 1, 0, 1]),
@@ -218,6 +217,11 @@ def test_a_step_never_reads_a_value_on_the_host(kind):
 def test_what_would_broadcast_is_refused_by_name(name, value):
     with pytest.raises(InputError, match=f"^{name} must"):
         CostSensitiveLoss()(**{"logits": torch.zeros(4), "y": torch.zeros(4), name: value})
+
+
+def test_a_head_of_two_logits_is_told_what_to_pass():
+    with pytest.raises(InputError, match=r"pass logits\[\.\.\., 1\] - logits"):
+        CostSensitiveLoss()(torch.zeros(4, 2), torch.zeros(4))
 
 
 @pytest.mark.parametrize(

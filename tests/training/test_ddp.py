@@ -103,8 +103,9 @@ def test_two_nodes_prepare_and_measure_as_one_process(name, found, nodes, new_tr
     model, data = (kind.load_from_checkpoint(saved) for kind in (CostSensitiveMLP, CostDataModule))
     assert new_trainer().test(model, data, verbose=False)[0] == pytest.approx(together["test"])
     alone = CostDataModule(**together["data"]["settings"])
+    new_trainer(max_steps=1).fit(CostSensitiveMLP(recipe=model.hparams.recipe), alone)
     assert alone.in_features == model.in_features
-    assert alone.state_dict() | {"recipe": model.hparams.recipe} == together["data"]
+    assert alone.state_dict() == together["data"]
 
 
 def test_even_passes_are_split_between_the_processes(found):

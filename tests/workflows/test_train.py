@@ -58,23 +58,24 @@ def test_the_currency_unit_changes_no_decision(cost_policy, cards, new_cards):
     ],
 )
 def test_tested_rows_have_no_part_in_learning(quick, cards, split, monkeypatch):
-    cards, learned, tested = cards.assign(customer=cards.index // 7 % 300), [], []
+    cards, learned, tested = cards.assign(customer=cards.index // 7 % 300), {}, {}
     fit, logits = Models.fit, Models.logits
 
     def spied_fit(families, train, check, *rest):
-        learned.append(cards.loc[train.joined(check).x.index])
-        tested.append(None)
-        return fit(families, train, check, *rest)
+        models = fit(families, train, check, *rest)
+        learned[id(models)] = models, cards.loc[train.joined(check).x.index]
+        return models
 
     def spied_logits(models, examples):
-        tested[-1] = cards.loc[examples.x.index]  # A fold's last scoring is its test.
+        tested[id(models)] = cards.loc[examples.x.index]  # A fold's last scoring is its test.
         return logits(models, examples)
 
     monkeypatch.setattr(Models, "fit", spied_fit)
     monkeypatch.setattr(Models, "logits", spied_logits)
     found = quick(cards, **split).evidence
-    assert sum(map(len, tested[:5])) == found["tested_rows"]
-    for before, after in zip(learned[:5], tested[:5], strict=True):
+    folds = [(rows, tested[key]) for key, (models, rows) in learned.items() if models.validated]
+    assert len(folds) == 5 and sum(len(after) for _, after in folds) == found["tested_rows"]
+    for before, after in folds:
         assert not set(before.index) & set(after.index)
         if "group" in split:
             assert not set(before["customer"]) & set(after["customer"])
