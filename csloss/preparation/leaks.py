@@ -13,7 +13,7 @@ from csloss.errors import InputError
 from csloss.preparation.sampling import SampleSize, rarer_class, thinned
 from csloss.preparation.splits import Fold, random_folds
 
-_FEWEST_ROWS = 8
+_FEWEST_ROWS, _MOST_COPIES = 8, 100
 _SURE, _GREY = 0.8, 0.1  # A bin's risk; the second is counted from the base rate up.
 _MOST, _NARROW = 0.5, 0.1
 _ALMOST_NONE, _OF_THE_OTHERS = 0.07, 0.015  # Of those picked, and of their own class.
@@ -29,15 +29,18 @@ def refuse_leaks(
     unordered: Collection[str] = (),
     folds: Sequence[Fold] = (),
     weight: np.ndarray | None = None,
+    case: np.ndarray | None = None,
 ) -> None:
     """`columns` holds numbers, NaN where missing, by what the message should call them.
 
     Those that are `unordered` are judged by their common values alone, and not by ranges.
+    Rows of one `case` share their label, so it takes more of them to rule out luck.
     """
     rng, weight = np.random.default_rng(0), np.ones(len(y)) if weight is None else weight
     rare = rarer_class(y, weight)
     if not columns or rare.sum() <= _FEWEST_ROWS:
         return
+    copies = 1.0 if case is None else min(rare.sum() / len(np.unique(case[rare])), _MOST_COPIES)
     folds = folds or random_folds(y, 2, rng)
     # Most columns are cleared on a sample, in which each row stands for several.
     samples = [thinned(rare[side], _FOR_SCREENING, rng) for side in folds[-1]]
@@ -51,7 +54,10 @@ def refuse_leaks(
             return False
         tallies = [_tally(values, rare, weight, fold, by_range) for fold in folds]
         # The last fold alone too, as a log may have recorded the outcome only of late.
-        return _is_leak(*np.sum(tallies, axis=0)) or _is_leak(*tallies[-1])
+        return any(
+            _is_leak(*tally) and tally[0] >= _FEWEST_ROWS * copies
+            for tally in (np.sum(tallies, axis=0), tallies[-1])
+        )
 
     leaks = [
         name
@@ -75,7 +81,7 @@ def whether_set(values: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _is_leak(picked: float, wrong: float, grey: float, total: float, others: float) -> bool:
-    most = picked > _MOST * total and picked >= _FEWEST_ROWS
+    most = picked > _MOST * total
     almost_none = wrong <= min(_ALMOST_NONE * picked, _OF_THE_OTHERS * others) + 1
     return most and almost_none and grey <= _NARROW * picked
 

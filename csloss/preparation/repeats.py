@@ -55,6 +55,12 @@ class _Agreement(NamedTuple):
 
     rows: int = 0
     purity: float = 0.0
+    cases: int = 0
+
+    @property
+    def rank(self) -> tuple[float, int]:
+        """Of two that link as many rows the coarser wins: a customer, over a payment's copies."""
+        return -self.rows * self.purity, self.cases
 
 
 def find_cases(frame: pd.DataFrame, y: np.ndarray, weight: np.ndarray) -> Cases | None:
@@ -91,7 +97,7 @@ def _find(frame: pd.DataFrame, rare: np.ndarray, weight: np.ndarray) -> Cases | 
         if len(pd.unique(values[some_rare])) < some_rare.sum():
             codes[name] = pd.factorize(values)[0]
     candidates = list(_candidates(codes, some_rare, some_weight))
-    for columns, _ in sorted(candidates, key=lambda found: -found[1].rows * found[1].purity):
+    for columns, _ in sorted(candidates, key=lambda found: found[1].rank):
         cases = _cases_of(frame, columns)
         if _agreement(cases.codes(frame), rare, weight).purity >= _NEARLY_ALWAYS:
             return cases
@@ -131,11 +137,12 @@ def _agreement(codes: np.ndarray, rare: np.ndarray, weight: np.ndarray) -> _Agre
     rows = np.flatnonzero(rare & links[codes])
     own = codes[rows]
     enough = len(rows) >= max(_FEWEST_ROWS, _LEAST_SHARE * rare.sum())
-    if len(sizes) <= _MANY_VALUES or not enough or len(pd.unique(own)) < _FEWEST_CASES:
+    n_cases = len(pd.unique(own))
+    if len(sizes) <= _MANY_VALUES or not enough or n_cases < _FEWEST_CASES:
         return _Agreement()
     alike, fellows = (np.bincount(codes, w)[own] - weight[rows] for w in (weight * rare, weight))
     chance = np.average(rare, weights=weight)
-    return _Agreement(len(rows), float((np.mean(alike / fellows) - chance) / (1 - chance)))
+    return _Agreement(len(rows), float((np.mean(alike / fellows) - chance) / (1 - chance)), n_cases)
 
 
 def _columns_that_twins_share(codes: dict[str, np.ndarray]) -> list[str]:

@@ -132,7 +132,8 @@ class Screening:
         unordered = {f"`{name}`" for name in names if kind_of(examples.x[name]) == "text"}
         unordered |= {f"`{name}`" for name in features.codes}
         folds = separation.folds(examples, 2, np.random.default_rng(0))
-        refuse_leaks(values, examples.y, self.way_on, unordered, folds, stands_for)
+        case = None if separation.group else examples.case
+        refuse_leaks(values, examples.y, self.way_on, unordered, folds, stands_for, case)
 
     def _blamed(self, frame: pd.DataFrame, name: str, calendar: Calendar) -> str:
         """The time between two dates is known only at the later, unless the user vouches for it."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -68,8 +68,8 @@ class DataSettings:
     category_codes: bool | None = None
 
     @classmethod
-    def of(cls, arguments: Mapping[str, Any]) -> Self:
-        given = {field.name: _plain(field.name, arguments[field.name]) for field in fields(cls)}
+    def of(cls, **arguments: Any) -> Self:
+        given = {name: _plain(name, value) for name, value in arguments.items()}
         for name in ("val_size", "test_size"):
             if not 0 <= (given[name] or 0) < 1:
                 raise InputError(f"{name} is a share of the rows, below 1; got {given[name]}")

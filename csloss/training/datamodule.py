@@ -110,7 +110,37 @@ class CostDataModule(LightningDataModule):
         missing: str | Sequence[str] | None = None,
         category_codes: bool | None = None,
     ) -> None:
-        self.settings = self._stated = DataSettings.of(locals())
+        self.settings = self._stated = DataSettings.of(
+            path=path,
+            target=target,
+            cost_fn=cost_fn,
+            cost_fp=cost_fp,
+            cost_tp=cost_tp,
+            cost_tn=cost_tn,
+            positive=positive,
+            id=id,
+            exclude=exclude,
+            include=include,
+            categories=categories,
+            weight=weight,
+            time=time,
+            gap=gap,
+            group=group,
+            entity=entity,
+            val_size=val_size,
+            test_size=test_size,
+            test_path=test_path,
+            predict_path=predict_path,
+            history_path=history_path,
+            batch_size=batch_size,
+            seed=seed,
+            sheet=sheet,
+            encoding=encoding,
+            decimal=decimal,
+            date_order=date_order,
+            missing=missing,
+            category_codes=category_codes,
+        )
         super().__init__()
         self.preparation: FittedData | None = None
         self._frame: pd.DataFrame | None = None

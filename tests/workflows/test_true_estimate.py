@@ -63,6 +63,20 @@ def test_customers_whose_labels_only_often_agree_are_kept_together_too():
     assert not pays(train(table)) and pays(train(table, group="none"))
 
 
+def test_a_trait_that_parts_a_handful_of_customers_is_no_leak():
+    table = customers(0)
+    riskiest = table["income"].drop_duplicates().nlargest(7).min()
+    assert not pays(train(table.assign(fraud=table["income"] >= riskiest).drop(columns="customer")))
+    with pytest.raises(InputError, match="`refund` gives away"):
+        train(table.assign(refund=table["amount"] * table["fraud"]))
+
+
+def test_customers_are_the_cases_even_where_their_payments_are_copied():
+    table = customers(0).assign(amount=np.arange(7_200) / 100 + 10)
+    policy = train(pd.concat([table, *[table[table["fraud"]]] * 2]))
+    assert not pays(policy) and "600 cases" in policy.evidence["validation"]
+
+
 def test_group_none_takes_every_row_for_itself():
     assert pays(train(customers(0).drop(columns="customer"), group="none"))
 
