@@ -40,7 +40,7 @@ def history_speed(data):
         "csloss": lambda: policies.append(csloss.train(past, **_PLAIN, entity=_ENTITIES)),
         "Polars windows and five forward LightGBM folds": lambda: _peer_trains(past),
     }
-    training = race("`train --entity`", "log", runners, 2)
+    training = race("`train --entity`", "log", runners, 5)
     live = policies[0].live(log[: len(past)])
     rows = new.drop(columns="fraud")[: 5 * _LIVE_ROWS].to_dict("records")
     once, again = iter(rows), itertools.cycle(rows)
