@@ -67,6 +67,18 @@ def test_a_released_policy_opens_whole(version, name, tmp_path):
     assert again.decide(rows, reasons=True, **past).reset_index(drop=True).equals(decided)
 
 
+@pytest.mark.parametrize("name", ["blend", "cost"])
+def test_a_format_1_policy_explains_and_monitors_as_it_did(name, tmp_path):
+    """`said.json` is what 0.1.0 gave."""
+    said, rows = json.loads((FIXTURE / "said.json").read_text())[name], FIXTURE / "rows.csv"
+    opened = csloss.load(FIXTURE / name)
+    for policy in (opened, csloss.load(opened.save(tmp_path / "again"))):
+        decided, watched = policy.decide(rows, reasons=True), csloss.monitor(policy, rows)
+        assert decided.reason[decided.action != "pass"].tolist() == said["reasons"]
+        for check, figures in said["monitor"].items():
+            assert watched[check] == pytest.approx(figures, abs=1e-4)
+
+
 @pytest.mark.parametrize("renames", [0, 1])
 def test_a_kill_while_saving_leaves_the_old_policy(saved_policy, tmp_path, renames):
     old = shutil.copytree(saved_policy, tmp_path / "old")

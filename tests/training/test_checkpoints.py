@@ -1,4 +1,5 @@
 import io
+import json
 from pathlib import Path
 from pickle import UnpicklingError
 
@@ -43,6 +44,20 @@ def test_a_released_checkpoint_still_gives_its_scores(version, new_trainer):
     data = CostDataModule.load_from_checkpoint(folder / "model.ckpt", predict_path=rows)
     found = scores(new_trainer(), model, data)
     np.testing.assert_allclose(found, pd.read_csv(rows).score, atol=1e-4)
+
+
+@pytest.mark.parametrize(("side", "stage"), [("val", "validate"), ("test", "test")])
+def test_a_format_1_checkpoint_holds_out_the_rows_that_it_did(side, stage, new_trainer):
+    """`held_out.json` is what 0.1.0 gave. The table has dates, so a new fit would split by them."""
+    folder = FORMAT_1 / "with_table"
+    released = json.loads((folder / "held_out.json").read_text())[side]
+    model = CostSensitiveMLP.load_from_checkpoint(folder / "model.ckpt")
+    data = CostDataModule.load_from_checkpoint(folder / "model.ckpt", path=folder / "cards.csv")
+    [measures] = getattr(new_trainer(), stage)(model, data, verbose=False)
+    assert measures == pytest.approx(released["measures"], rel=1e-4)
+    batches = getattr(data, f"{side}_dataloader")()
+    amounts = torch.cat([batch.costs[0] for batch in batches])  # No two rows have the same.
+    assert amounts.tolist() == pytest.approx(released["amounts"])
 
 
 @pytest.mark.filterwarnings("ignore:Checkpoint directory .* exists and is not empty")
