@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI, SaveCon
 from csloss.errors import InputError
 from csloss.training import checkpoints
 from csloss.training.batches import STEPS_PER_ROUND
+from csloss.training.data_settings import DataSettings
 from csloss.training.datamodule import CostDataModule
 from csloss.training.decisions import DecisionWriter
 from csloss.training.fitting import MAX_ROUNDS, accelerator, one_torch_thread
@@ -33,8 +35,7 @@ from csloss.training.processes import leaving_together
 
 # Shared messages spell these as the other commands do.
 _DATA_FLAG = re.compile(
-    r"--(cost-[ft][np]|positive|id|exclude|include|weight|time|gap|group"
-    r"|sheet|encoding|decimal|date-order)\b"
+    rf"--({'|'.join(field.name.replace('_', '-') for field in fields(DataSettings))})\b"
 )
 # Lightning's warnings that a user of this command can do nothing about.
 _NOISE = (
@@ -94,18 +95,28 @@ class CostCLI(LightningCLI):
         return {self.args[0]: LightningCLI.subcommands()[self.args[0]] | {"return_predictions"}}
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        self.command_parser = parser
         add_network_argument(parser)
         if self.args[0] == "predict":
             about = "Where the decisions go: .csv, .tsv, .parquet or .xlsx."
             parser.add_argument("--out", type=str, default="decisions.csv", help=about)
 
-    def _parse_ckpt_path(self) -> None:
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        super().parse_arguments(parser, args)
         command = self.args[0]
-        path = self.config[command].get("ckpt_path")
-        if path is None and self.fitting:
-            return
-        if path is None:
+        self.ckpt_path = self.config[command].get("ckpt_path")
+        if self.ckpt_path is not None:
+            self._take_defaults(self.ckpt_path)
+            super().parse_arguments(parser, args)
+        elif not self.fitting:
             raise InputError(f"{command} needs --ckpt_path, the checkpoint that fit printed")
+        # Hidden from Lightning's next step, which would put its settings over the typed ones.
+        self.config[command].ckpt_path = None
+
+    def before_instantiate_classes(self) -> None:
+        self.config[self.args[0]].ckpt_path = self.ckpt_path
+
+    def _take_defaults(self, path: str) -> None:
         checkpoint = _load(Path(path))
         self.data_state = checkpoint.get(CostDataModule.__qualname__)
         if self.data_state is None:
@@ -113,8 +124,7 @@ class CostCLI(LightningCLI):
         saved = checkpoint["hyper_parameters"]
         # A checkpoint never names the network: to name a class is to import it.
         names = saved.keys() & inspect.signature(CostSensitiveMLP).parameters
-        self._parser(command).set_defaults({f"model.{name}": saved[name] for name in names})
-        self.parse_arguments(self.parser, self.args)
+        self.command_parser.set_defaults({f"model.{name}": saved[name] for name in names})
 
     def instantiate_classes(self) -> None:
         config = self.config[self.args[0]]

@@ -12,7 +12,8 @@ def check_trainer(trainer: Trainer) -> None:
             f"precision {trainer.precision} would round each batch's costs; "
             "use 16-mixed or bf16-mixed"
         )
-    spawns = getattr(trainer.strategy, "_start_method", "popen") != "popen"
+    # Only a launcher that spawns or forks has results to send back to the caller's process.
+    spawns = hasattr(trainer.strategy.launcher, "get_extra_results")
     if spawns and trainer.state.fn == TrainerFn.FITTING:
         raise InputError(
             "a spawning or forking strategy hands back the weights without the costs and the "
