@@ -19,7 +19,7 @@ from csloss.training.data_settings import DataSettings
 from csloss.training.fitting import check_costs_visible
 from csloss.training.inputs import Inputs
 from csloss.training.module import CostSensitiveModule
-from csloss.training.processes import share_of
+from csloss.training.processes import rank_and_world
 from csloss.training.recipes import RECIPES
 
 
@@ -29,7 +29,7 @@ class BatchNeeds:
     def __init__(self, trainer: Trainer | None) -> None:
         module = trainer.lightning_module if trainer else None
         self.model = module if isinstance(module, CostSensitiveModule) else None
-        self.share = share_of(trainer)
+        self.share = rank_and_world(trainer)
         self.device = trainer.strategy.root_device if trainer else torch.device("cpu")
         self.is_fitting = trainer is None or trainer.state.fn == TrainerFn.FITTING
         self.draws_evenly = self.model is None or not self.model.recipe.in_rounds

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -11,31 +11,20 @@ import numpy as np
 import pandas as pd
 from lightning.pytorch import LightningDataModule
 
-from csloss.costs.table import Cost, CostTable
+from csloss.costs.table import CostTable
 from csloss.errors import InputError, InputWarning
-from csloss.preparation.examples import Examples
-from csloss.preparation.history.new_rows import with_own_history
-from csloss.preparation.labels import UNKNOWN
 from csloss.preparation.new_rows import Preparer
-from csloss.preparation.problem import Problem, with_history_columns
 from csloss.preparation.sampling import FOR_VALIDATING
-from csloss.preparation.table_sample import TableSample, read_sample
 from csloss.tables.user_table import UserTable
 from csloss.training import arrays
 from csloss.training.batch_needs import BatchNeeds
 from csloss.training.batches import DrawnBatches, OneBatch
 from csloss.training.checkpoints import NO_CODE
 from csloss.training.data_settings import DataSettings
-from csloss.training.default_table import (
-    SIMULATED_TARGET,
-    after_own_table,
-    assumed_costs,
-    own_table,
-)
 from csloss.training.fingerprint import fingerprint
 from csloss.training.fitted_data import FittedData
 from csloss.training.inputs import Inputs
-from csloss.training.processes import from_each
+from csloss.training.own_table import LastSample, OwnTable
 from csloss.training.streams import LabelledStream, Stream, UnlabelledStream
 from csloss.training.tensor_batch import as_tensors
 
@@ -145,7 +134,7 @@ class CostDataModule(LightningDataModule):
         self.preparation: FittedData | None = None
         self._frame: pd.DataFrame | None = None
         self._recipe = "fast"
-        self._last_sample: tuple[object, TableSample] | None = None
+        self._last_sample = LastSample()
 
     @classmethod
     def from_arrays(cls, X: Any, y: Any, **settings: Any) -> Self:
@@ -172,7 +161,7 @@ class CostDataModule(LightningDataModule):
 
     def encode(self, X: Any) -> Any:
         """New rows as the model takes them: `(N, in_features)`, and any category codes."""
-        source = self._new_rows(arrays.as_frame(X))
+        source = self._table.new_rows(arrays.as_frame(X), self._fitted())
         return as_tensors(self._inputs()(Preparer(self._fitted().encoder).whole(source)))
 
     def setup(self, stage: str) -> None:
@@ -183,7 +172,7 @@ class CostDataModule(LightningDataModule):
 
     def train_dataloader(self) -> DrawnBatches:
         inputs, settings = self._prepare().inputs(self._recipe), self.settings
-        needs, train = BatchNeeds(self.trainer), self._side("train")
+        needs, train = BatchNeeds(self.trainer), self._table.sampled("train", self._fitted())
         train = self._fitted().holdout.separation.marked(train)
         return needs.draws(train, inputs, settings.batch_size, settings.seed or 0)
 
@@ -194,15 +183,15 @@ class CostDataModule(LightningDataModule):
             return self._held_out("val")
         if not self._prepare().holdout.val_size:
             return []
-        rows, rng = self._side("val"), np.random.default_rng(self.settings.seed)
+        rows = self._table.sampled("val", self._fitted())
         if not needs.draws_evenly:
-            rows = rows.sample(FOR_VALIDATING, rng)
+            rows = rows.sample(FOR_VALIDATING, np.random.default_rng(self.settings.seed))
         return OneBatch(needs.own(rows).mapped(self._inputs()), needs.device)
 
     def test_dataloader(self) -> Stream:
         if self.settings.test_path is None:
             return self._held_out("test")
-        source = self._new_rows(self.settings.test_path, totals=True)
+        source = self._table.new_rows(self.settings.test_path, self._fitted(), totals=True)
         stream = self._stream(LabelledStream, source)
         if fingerprint(source) == self._fitted().fingerprint:
             message = "test_path is the table that the model learned from, so the scores flatter it"
@@ -213,7 +202,7 @@ class CostDataModule(LightningDataModule):
         data = self.settings.predict_path or self._frame
         if data is None:
             raise InputError("name the table to decide with predict_path (--data.predict_path)")
-        return self._stream(UnlabelledStream, self._new_rows(data))
+        return self._stream(UnlabelledStream, self._table.new_rows(data, self._fitted()))
 
     def state_dict(self) -> dict[str, Any]:
         if self.preparation is None:
@@ -225,38 +214,15 @@ class CostDataModule(LightningDataModule):
         self.settings = self._stated.after_fitting(state_dict["settings"])
         self.preparation, self._recipe = FittedData.from_dict(state_dict), state_dict["recipe"]
 
+    @property
+    def _table(self) -> OwnTable:
+        return OwnTable(self.settings, self._frame, BatchNeeds(self.trainer), self._last_sample)
+
     def _prepare(self) -> FittedData:
         if self.preparation is None:
-            if self._frame is None and self.settings.path is None:
-                self.settings = replace(self.settings, target=self._simulated_target())
-            self.settings = self.settings.with_defaults()
-            self.preparation = self._learn(own_table(self.settings, self._frame))
+            self.settings = self._table.settings_for_a_fit()
+            self.preparation = self._table.learn(self._recipe)
         return self.preparation
-
-    def _simulated_target(self) -> str:
-        if self.settings.target not in (None, SIMULATED_TARGET):
-            raise InputError("name the table to learn from with path (--data.path)")
-        message = "no path is given, so these are simulated card transactions"
-        warnings.warn(message, InputWarning, stacklevel=2)
-        return SIMULATED_TARGET
-
-    def _learn(self, source: UserTable) -> FittedData:
-        settings, names = self.settings, source.names()
-        roles, costs = settings.roles.spelled_as(names), CostTable.stated(names, self._costs())
-        problem = Problem.of(self._sample(source), roles, costs)
-        own_costs = assumed_costs(settings, self._frame) | settings.costs_beside({})
-        seed, with_codes = settings.seed or 0, bool(settings.category_codes)
-        fitted = FittedData.fit(
-            problem,
-            settings.held_out,
-            seed,
-            fingerprint(source),
-            own_costs,
-            with_codes,
-            self._recipe,
-        )
-        fitted.announce(problem)
-        return fitted
 
     def _fitted(self) -> FittedData:
         if self.preparation is None:
@@ -266,59 +232,17 @@ class CostDataModule(LightningDataModule):
             )
         return self.preparation
 
-    def _costs(self) -> dict[str, Cost]:
-        fitted, needs = self.preparation, BatchNeeds(self.trainer)
-        before = fitted.costs if fitted else assumed_costs(self.settings, self._frame)
-        return needs.costs(self.settings, before)
-
-    def _sample(self, source: UserTable) -> TableSample:
-        settings, needs, costs = self.settings, BatchNeeds(self.trainer), self._costs()
-        size = needs.sample_size(1 - sum(settings.held_out))
-        asked = (settings, costs, size)
-        if self._last_sample is None or self._last_sample[0] != asked:
-            names, seed = source.names(), settings.seed or 0
-            roles, table = settings.roles.spelled_as(names), CostTable.stated(names, costs)
-            sample = read_sample(source, roles, table, seed, size, needs.share, from_each)
-            history = self.preparation.history if self.preparation else None
-            sample = with_history_columns(sample, source, roles, table, history)
-            self._last_sample = asked, sample
-        return self._last_sample[1]
-
-    def _side(self, side: str) -> Examples:
-        source, fitted = self._unchanged_table(), self._fitted()
-        sample = self._sample(source).with_kinds(fitted.holdout_kinds | fitted.encoder.kinds)
-        rows, names = fitted.holdout.rows(side, sample.frame), source.names()
-        roles, costs = self.settings.roles.spelled_as(names), CostTable.stated(names, self._costs())
-        return sample.examples(rows[sample.classes[rows] != UNKNOWN], roles, costs)
-
-    def _unchanged_table(self) -> UserTable:
-        fitted, source = self._fitted(), own_table(self.settings, self._frame)
-        if fingerprint(source) != fitted.fingerprint:
-            raise InputError(
-                f"{self.settings.path or 'this'} is not the table that the model was fitted on, "
-                "so its held-out rows are unknown; fit again, or give new rows as test_path"
-            )
-        return source
-
     def _held_out(self, side: str) -> Stream:
         fitted = self._fitted()
         if not getattr(fitted.holdout, f"{side}_size"):
             raise InputError(f"the fit had {side}_size=0, so it held out no such rows")
         pick = partial(fitted.holdout.rows, side)
-        source = self._unchanged_table()
-        source = with_own_history(fitted.history, source) if fitted.history else source
-        return self._stream(LabelledStream, source, pick, fitted.holdout_kinds)
-
-    def _new_rows(self, data: pd.DataFrame | str, totals: bool = False) -> UserTable:
-        source = UserTable(data, self.settings.options, totals)
-        return after_own_table(source, self._fitted().history, self.settings, self._frame)
+        return self._stream(LabelledStream, self._table.whole(fitted), pick, fitted.holdout_kinds)
 
     def _stream(self, kind: type[Stream], source: UserTable, *more: Any) -> Stream:
-        costs, share = (
-            CostTable.stated(source.names(), self._costs()),
-            BatchNeeds(self.trainer).share,
-        )
-        return kind(source, self.settings.roles, costs, self._inputs(), share, *more)
+        table = self._table
+        costs = CostTable.stated(source.names(), table.costs(self._fitted()))
+        return kind(source, self.settings.roles, costs, self._inputs(), table.needs.share, *more)
 
     def _inputs(self) -> Inputs:
         return self._fitted().inputs(self._recipe)

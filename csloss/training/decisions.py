@@ -14,7 +14,7 @@ from csloss.errors import InputError
 from csloss.files import PathLike, check_output
 from csloss.tables import TableWriter
 from csloss.training.datamodule import CostDataModule
-from csloss.training.processes import from_each, share_of
+from csloss.training.processes import from_each, rank_and_world
 
 
 class DecisionWriter(Callback):
@@ -41,8 +41,8 @@ class DecisionWriter(Callback):
             data.settings.history_path,
         )
         inputs = [Path(path).expanduser() for path in (*paths, trainer.ckpt_path) if path]
-        writes = trainer.is_global_zero
-        from_each(lambda: check_output(self.path, *inputs) if writes else None, share_of(trainer))
+        writes, share = trainer.is_global_zero, rank_and_world(trainer)
+        from_each(lambda: check_output(self.path, *inputs) if writes else None, share)
         self._spool, self._first_rows = tempfile.TemporaryFile(), []  # noqa: SIM115
 
     def on_predict_batch_end(
@@ -76,7 +76,7 @@ class DecisionWriter(Callback):
 
     def _in_order(self, trainer: Trainer) -> Iterator[pd.DataFrame]:
         self._spool.seek(0)
-        starts = from_each(lambda: self._first_rows, share_of(trainer))
+        starts = from_each(lambda: self._first_rows, rank_and_world(trainer))
         for _, rank in sorted((row, rank) for rank, rows in enumerate(starts) for row in rows):
             own = pickle.load(self._spool) if rank == trainer.global_rank else None
             yield trainer.strategy.broadcast(own, rank)

@@ -17,6 +17,7 @@ from csloss.preparation.problem import Problem, not_forward
 from csloss.preparation.scaling import Scaler
 from csloss.preparation.splits import Holdout
 from csloss.tables import Kind, kind_of
+from csloss.training.data_settings import DataSettings
 from csloss.training.inputs import Inputs, levels_to_code
 from csloss.training.recipes import RECIPES
 
@@ -38,21 +39,19 @@ class FittedData:
     def fit(
         cls,
         problem: Problem,
-        sizes: tuple[float, float],
-        seed: int,
+        settings: DataSettings,
         fingerprint: str,
         costs: dict[str, Cost],
-        with_codes: bool,
         recipe: str,
     ) -> Self:
-        frame = problem.frame
+        frame, sizes, seed = problem.frame, settings.held_out, settings.seed or 0
         holdout = Holdout.plan(replace(problem.examples, x=frame), problem.separation, sizes, seed)
         train = problem.examples.take(holdout.rows("train", frame))
         encoder = Encoder.fit(train, replace(problem.features, derives=RECIPES[recipe].derives))
         x = encoder.out_of_fold(train)
         scalers = {name: own.scaler(x, train.y) for name, own in RECIPES.items()}
         kinds = {name: kind_of(frame[name]) for name in holdout.columns}
-        levels = levels_to_code(train.x[list(encoder.levels)]) if with_codes else None
+        levels = levels_to_code(train.x[list(encoder.levels)]) if settings.category_codes else None
         return cls(fingerprint, costs, holdout, kinds, encoder, scalers, levels, problem.history)
 
     def announce(self, problem: Problem) -> None:

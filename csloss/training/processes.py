@@ -8,14 +8,14 @@ import torch.distributed
 from lightning.pytorch import Trainer
 
 from csloss.errors import InputError
+from csloss.tables.source import WHOLE, Share
 
-Share = tuple[int, int]
 T = TypeVar("T")
 
 
-def share_of(trainer: Trainer | None) -> Share:
-    """`(rank, world)`. It asks the trainer, as a process group outlives the run that made it."""
-    return (0, 1) if trainer is None else (trainer.global_rank, trainer.world_size)
+def rank_and_world(trainer: Trainer | None) -> Share:
+    """It asks the trainer, as a process group outlives the run that made it."""
+    return WHOLE if trainer is None else (trainer.global_rank, trainer.world_size)
 
 
 def from_each(work: Callable[[], T], share: Share) -> list[T]:

@@ -18,9 +18,9 @@ from csloss.preparation.labels import POSITIVE, UNKNOWN, Labels, unknown_in_word
 from csloss.preparation.new_rows import Preparer
 from csloss.preparation.roles import Roles
 from csloss.tables import Kind, copy_of
+from csloss.tables.source import Share
 from csloss.tables.user_table import UserTable
 from csloss.training.inputs import Inputs
-from csloss.training.processes import Share
 from csloss.training.tensor_batch import TensorBatch
 
 _BATCH_ROWS = 16_384
@@ -50,9 +50,8 @@ class Stream(ABC):
     def _batches(self) -> Iterator[TensorBatch]: ...
 
     def _frames(self, extra: dict[str, Kind]) -> Iterator[pd.DataFrame]:
-        for frame in Preparer(self.inputs.encoder, self.costs).frames(
-            self.source, extra, self.share
-        ):
+        preparer = Preparer(self.inputs.encoder, self.costs)
+        for frame in preparer.frames(self.source, extra, self.share):
             for start in range(0, len(frame), _BATCH_ROWS):
                 yield frame.iloc[start : start + _BATCH_ROWS]
 
@@ -92,9 +91,8 @@ class UnlabelledStream(Stream):
     """
 
     def _batches(self) -> Iterator[TensorBatch]:
-        name = self.roles.id and find_name(self.roles.id, self.source.names())
-        unseen = Counter[str]()
-        roles, names = self.roles, self.source.names()
+        roles, names, unseen = self.roles, self.source.names(), Counter[str]()
+        name = roles.id and find_name(roles.id, names)
         wanted = [*self.costs.columns, roles.target, roles.weight, roles.time, roles.group]
         found = (match_name(column, names) for column in wanted if column)
         copied = [column for column in dict.fromkeys(found) if column not in (None, name)]
