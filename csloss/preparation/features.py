@@ -10,6 +10,7 @@ import pandas as pd
 
 from csloss.errors import InputError
 from csloss.preparation.dates import Calendar
+from csloss.preparation.roles import PERSON
 from csloss.preparation.values import as_numbers
 from csloss.preparation.zones import sorts
 from csloss.tables import kind_of
@@ -18,7 +19,7 @@ _ID_WORD = re.compile(
     r"(?i:^(id|uuid|guid)([\W_]|$)|(^|[\W_])(id|uuid|guid|key)$|^index$|^unnamed)|[a-z](Id|ID)$"
 )
 _CODE_WORD = re.compile(
-    r"(?i)(number|code|account|customer|client|card|order|invoice|phone|reference)$"
+    rf"(?i)({PERSON}|number|code|order|invoice|phone|reference)$"
     r"|(^|[\W_])(no|nr|num|ref|acct|ssn)\.?$"
 )
 _LARGER_THAN_PRICES = 10**11

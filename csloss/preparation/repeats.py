@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from csloss.preparation.hashing import mixed, row_hashes
+from csloss.preparation.roles import PERSON
 from csloss.preparation.sampling import SampleSize, rarer_class, thinned
 from csloss.preparation.values import as_numbers
 
@@ -19,10 +20,7 @@ _MANY_VALUES = 50
 _PLACEHOLDER_SHARE = 0.05  # A value as common as this, such as 0 or `unknown`, links no rows.
 _NEARLY_ALWAYS = 0.9
 _OFTEN = 0.1
-_A_PERSON = re.compile(
-    r"(?i)(cust(omer)?|client|account|user|member|card(holder)?|borrower|patient|person)"
-    r"[\W_]?(id|key|no|num|number)?"
-)
+_A_PERSON = re.compile(rf"(?i)({PERSON})[\W_]?(id|key|no|num|number)?")
 _FEWEST_ROWS, _LEAST_SHARE = 10, 0.05  # Of the rarer class, that have a fellow.
 _FEWEST_CASES = 3
 _FOR_SEARCHING = SampleSize(20_000, 1, 50_000)

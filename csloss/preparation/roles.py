@@ -8,7 +8,9 @@ from typing import Any, Self
 from csloss.errors import InputError
 from csloss.names import find_name, match_name, name_key
 
-_WHO_WORD = re.compile(r"(?i:(^|[\W_])id$|customer|client|account|user|member|card)|[a-z](Id|ID)$")
+# What a column that names a person is called, as a part of a regular expression.
+PERSON = "cust(omer)?|client|account|user|member|card(holder)?|borrower|patient|person"
+_WHO_WORD = re.compile(rf"(?i:(^|[\W_])id$|{PERSON})|[a-z](Id|ID)$")
 _ONE_COLUMN = ("target", "id", "weight", "group", "incumbent", "score", "time")
 _SEVERAL_COLUMNS = (
     "entity",
