@@ -1,7 +1,8 @@
 """Refusing values that were written down after the outcome, and so give away the label.
 
 Such a column alone picks out most of the rarer class on held-out rows, with almost none of the
-other. A good score does that too, but it also has a grey zone, which a leak lacks.
+other. A good score does that too, but it also has a grey zone, which a leak lacks. Or it
+holds details, such as a date or a sum, that many rows of the rarer class have and no others do.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -17,6 +18,8 @@ _FEWEST_ROWS, _MOST_COPIES = 8, 100
 _SURE, _GREY = 0.8, 0.1  # A bin's risk; the second is counted from the base rate up.
 _MOST, _NARROW = 0.5, 0.1
 _ALMOST_NONE, _OF_THE_OTHERS = 0.07, 0.015  # Of those picked, and of their own class.
+# Of a column that is filled for one class: cases, their share of it, and others among the filled.
+_MANY_FILLED, _SOME, _STRAYS = 50, 0.1, 0.02
 _MOST_BINS = 20
 _HEAD = 500
 _FOR_SCREENING = SampleSize(4_000, 1, 4_000)
@@ -54,21 +57,20 @@ def refuse_leaks(
             return False
         tallies = [_tally(values, rare, weight, fold, by_range) for fold in folds]
         # The last fold alone too, as a log may have recorded the outcome only of late.
-        return any(
-            _is_leak(*tally) and tally[0] >= _FEWEST_ROWS * copies
-            for tally in (np.sum(tallies, axis=0), tallies[-1])
-        )
+        return any(_is_leak(copies, *tally) for tally in (np.sum(tallies, axis=0), tallies[-1]))
 
     leaks = [
         name
         for name, values in columns.items()
-        if gives_away(values, False) or (name not in unordered and gives_away(values, True))
+        if gives_away(values, False)
+        or (name not in unordered and gives_away(values, True))
+        or _is_filled_for_one_class(values, rare, weight, copies)
     ]
     if leaks:
         *others, last = leaks
         subject = f"{', '.join(others)} and {last} give" if others else f"{last} gives"
         raise InputError(
-            f"{subject} away the label: {'each' if others else 'it'} alone picks out most rows of "
+            f"{subject} away the label: {'each' if others else 'it'} alone picks out many rows of "
             "one class, with almost none of the other. Features and costs must be known before the "
             f"decision. {way_on}"
         )
@@ -80,10 +82,33 @@ def whether_set(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), np.nan, ~np.isin(values, usual[:1]))
 
 
-def _is_leak(picked: float, wrong: float, grey: float, total: float, others: float) -> bool:
-    most = picked > _MOST * total
+def _is_leak(
+    copies: float, picked: float, wrong: float, grey: float, total: float, others: float
+) -> bool:
+    most = picked > _MOST * total and picked >= _FEWEST_ROWS * copies
     almost_none = wrong <= min(_ALMOST_NONE * picked, _OF_THE_OTHERS * others) + 1
     return most and almost_none and grey <= _NARROW * picked
+
+
+def _is_filled_for_one_class(
+    values: np.ndarray, rare: np.ndarray, weight: np.ndarray, copies: float
+) -> bool:
+    """The commoner class has one value throughout, such as empty or 0, and some rare rows do not.
+
+    A plain yes or no is let pass: it may be an honest rule, as that an amount is over a limit.
+    """
+    spread = np.arange(0, len(values), len(values) // _HEAD + 1)
+    some, counts = np.unique(values[spread[~rare[spread]]], return_counts=True)
+    if counts.max(initial=0) <= 0.9 * counts.sum():  # Most columns are cleared on a few rows.
+        return False
+    blank = some[counts.argmax()]
+    filled = ~np.isnan(values) & (values != blank)
+    rows = np.flatnonzero(filled & rare)
+    picked, wrong = weight[rows].sum(), weight[filled & ~rare].sum()
+    many = len(rows) >= _MANY_FILLED * copies and picked >= _SOME * weight[rare].sum()
+    if not many or wrong > _STRAYS * picked + 1:
+        return False
+    return bool(np.isnan(blank) or np.ptp(values[rows]))
 
 
 def _tally(

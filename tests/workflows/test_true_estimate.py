@@ -243,6 +243,8 @@ LEAKS = {
         but_for(t, 1), rng.integers(7, 9, len(t)), rng.integers(1, 4, len(t))
     ),
     "on most positives": lambda t, rng: t["amount"] * (t["fraud"] & (rng.random(len(t)) < 0.85)),
+    "a sum on a third": lambda t, rng: t["amount"] * (but_for(t, 1) & (t.index % 3 == 0)),
+    "a note on a third": lambda t, rng: np.where(t["fraud"] & (t.index % 3 == 0), "lost", None),
     "empty for positives": lambda t, rng: t["noise"].where(~t["fraud"]),
     "order number, positives first": lambda t, rng: (~t["fraud"]).rank(method="first") * 37.5,
     "order number": lambda t, rng: (
@@ -298,11 +300,13 @@ def test_strong_honest_columns_are_not_refused(rate):
             ).round(2),
             "shop": [f"S{n}" for n in shop],
             "own_score": 1 / (1 + np.exp(2 - 3 * fraud - rng.normal(size=8_000))),
+            "over_limit": large,
+            "past_claims": rng.poisson(np.where(fraud, 0.5, 0.005)),
             "fraud": fraud,
         }
     )
     policy = train(table, model="linear")
-    assert pays(policy) and set(policy.columns) == {"amount", "shop", "own_score"}
+    assert pays(policy) and set(policy.columns) == set(table) - {"fraud"}
     assert "cases" not in policy.evidence["validation"]
 
 
@@ -446,12 +450,12 @@ def test_a_segment_that_is_nearly_all_one_class_is_no_leak_where_the_classes_are
         )
 
 
-@pytest.mark.parametrize("role", ["id", "exclude"])
-def test_an_id_that_is_not_learned_from_still_keeps_its_customer_together(role):
-    table = customers(0, coarse=True)
+@pytest.mark.parametrize(("role", "name"), [("id", "customer"), ("exclude", "borrower")])
+def test_an_id_that_is_not_learned_from_still_keeps_its_customer_together(role, name):
+    table = customers(0, coarse=True).rename(columns={"customer": name})
     traits = [name for name in table if name.startswith("trait")]
     table[traits] += np.random.default_rng(0).normal(0, 0.01, (len(table), len(traits)))
-    policy = train(table, **{role: "customer"})
+    policy = train(table, **{role: name})
     assert not pays(policy) and "600 cases" in policy.evidence["validation"]
 
 
