@@ -398,3 +398,19 @@ def test_a_full_disk_is_one_line(options, size):
     assert ran.returncode == 2
     assert re.fullmatch("error: .*File too large\n", ran.stderr)
     assert sorted(os.listdir()) == ["printed", "rows.csv"]  # noqa: PTH208
+
+
+@on_posix
+@pytest.mark.parametrize(
+    ("command", "factor", "buffered", "code"),
+    [("monitor", 1, False, 0), ("monitor", 1_000, True, 3), ("decide", 1, True, 0)],
+)
+def test_a_reader_that_leaves_early_changes_no_exit_code(command, factor, buffered, code):
+    rows = pd.read_csv(FORMAT_1 / "rows.csv")
+    rows.assign(amount=rows.amount * factor).to_csv("rows.csv", index=False)
+    reader, writer = os.pipe()
+    os.close(reader)
+    env = os.environ | {"PYTHONUNBUFFERED": "" if buffered else "1"}
+    ran = csloss_process(command, FORMAT_1 / "blend", "rows.csv", stdout=writer, env=env)
+    os.close(writer)
+    assert ran.returncode == code and "Error" not in ran.stderr

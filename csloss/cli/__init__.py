@@ -6,6 +6,8 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any
 
 from csloss.errors import InputError, InputWarning
 
@@ -17,25 +19,23 @@ def main(args: Sequence[str] | None = None) -> None:
     args = list(sys.argv[1:] if args is None else args)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # As files are, whatever the locale.
+    out, err = _Output(sys.stdout), _Output(sys.stderr)
     # As an exception, a scheduler's stop also clears away half-written output.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), redirect_stdout(out), redirect_stderr(err):
             warnings.simplefilter("default", InputWarning)
-            warnings.showwarning = lambda message, *_, **__: _say(f"note: {message}")
+            warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=err)
             try:
                 _dispatch(args)
             finally:
-                sys.stdout.flush()  # Here, and not at exit, where a failure prints a traceback.
+                out.flush()  # Here, and not at exit, where a failure prints a traceback.
     except InputError as error:
-        _say(f"error: {error}")
+        print(f"error: {error}", file=err)
         sys.exit(USER_ERROR)
-    except BrokenPipeError:  # The reader, such as `head`, has had enough.
-        _drop_output()
     except OSError as error:  # Such as a full disk.
         place = f"{error.filename}: " if error.filename else ""
-        _say(f"error: {place}{error.strerror or error}")
-        _drop_output()
+        print(f"error: {place}{error.strerror or error}", file=err)
         sys.exit(USER_ERROR)
     finally:
         signal.signal(signal.SIGTERM, before)
@@ -52,13 +52,25 @@ def _dispatch(args: list[str]) -> None:
         app(args, prog_name="csloss")
 
 
-def _drop_output() -> None:
-    """So that Python does not try again, at exit, to write what is left."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+class _Output:
+    """Once a reader such as `head` has left, text is dropped, and the exit code is the usual."""
 
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
 
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError as error:
+            # So that Python does not try again, at exit, to write what is left.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+            if not isinstance(error, BrokenPipeError):
+                raise
+        return len(text)
+
+    def flush(self) -> None:
+        self.write("")

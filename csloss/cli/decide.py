@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -59,7 +59,11 @@ def decide(
     how["capacity"] = o.assignments("--capacity", capacity)
     summary: dict[str, Any] = {"actions": Counter(dict.fromkeys(policy.actions, 0))}
     summary["policy_fingerprint"] = policy.fingerprint
-    with writer, TableWriter(bad_rows) if bad_rows else nullcontext() as aside:
+    with (
+        TableWriter(bad_rows) if bad_rows else nullcontext() as aside,
+        suppress(BrokenPipeError),  # Nobody is left to read the other rows.
+        writer,
+    ):
 
         def set_aside(rows: Any) -> None:
             summary["bad_rows"] = summary.get("bad_rows", 0) + len(rows)

@@ -56,8 +56,6 @@ def run_command(args: list[str]) -> None:
     try:
         with _without_noise(), threads, leaving_together(), current_folder_importable():
             CostCLI(args)
-    except BrokenPipeError:
-        raise
     except (InputError, MisconfigurationException, OSError) as error:
         message = _DATA_FLAG.sub(lambda flag: f"--data.{flag[1].replace('-', '_')}", str(error))
         raise InputError(message) from None
