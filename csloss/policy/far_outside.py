@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from struct import pack
 
 import numpy as np
 
@@ -19,9 +18,8 @@ class FarOutside:
         ends = [_bounds(watched[name].range if name in watched else None) for name in names]
         self._names, self._low, self._high = names, *np.reshape(ends, (-1, 2)).T.copy()
 
-    def __call__(self, numbers: Sequence[float]) -> list[str]:
-        values = np.frombuffer(pack(f"{len(numbers)}d", *numbers))  # Twice as fast as np.array.
-        outside = (values < self._low) | (values > self._high)
+    def __call__(self, numbers: np.ndarray) -> list[str]:
+        outside = (numbers < self._low) | (numbers > self._high)
         return [self._names[at] for at in outside.nonzero()[0].tolist()]
 
 

@@ -175,27 +175,27 @@ class Encoder:
         x[:, self._first_derived :] = self._held_out(examples, self._known(examples, (x, ranks)))
         return x
 
-    def one(
-        self, numbers: Sequence[float], others: Mapping[str, Any]
-    ) -> tuple[np.ndarray, list[str]]:
+    def one(self, numbers: np.ndarray, others: Mapping[str, Any]) -> tuple[np.ndarray, list[str]]:
         """`(1, width)` for one typed row, and its columns with a level that training lacked."""
         stamps = ((name, others[name]) for name in self.dates)
         seconds = {name: np.nan if at is pd.NaT else at.timestamp() // 1 for name, at in stamps}
-        row, ranks = [*numbers, *self._date_parts(seconds)], {}
-        row += [0.0] * (self.width - len(row))
+        row, ranks = np.zeros(self.width, np.float32), {}
+        row[: len(numbers)] = numbers
+        for place, part in enumerate(self._date_parts(seconds), len(numbers)):
+            row[place] = part
         for name, category in self.categories.items():
             ranks[name] = rank = category.rank_of_one(others[name])
             if 0 <= rank < len(category.levels):
                 row[self.spans[name].start + rank] = 1.0
         for name, offset in self.offsets.items():
-            row[self.spans[name].start] -= offset
+            at = self.spans[name].start
+            row[at] = numbers[at] - offset
         for place, (_, at, mark) in enumerate(self._marks, self._first_derived - len(self._marks)):
             if numbers[at] == mark:
                 row[at], row[place] = np.nan, 1.0
-        x = np.array([row], dtype=np.float32)
         for place, column in enumerate(self._derived, self._first_derived):
-            x[0, place] = min(max(column(x[0], ranks), -FLOAT32_MAX), FLOAT32_MAX)
-        return x, [name for name in self.levels if ranks[name] == UNSEEN]
+            row[place] = min(max(column(row, ranks), -FLOAT32_MAX), FLOAT32_MAX)
+        return row[None], [name for name in self.levels if ranks[name] == UNSEEN]
 
     def typical(self, x: np.ndarray) -> list[float]:
         """An ordinary row among these encoded ones: medians, and each category's commonest."""

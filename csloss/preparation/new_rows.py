@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import repeat
 from operator import itemgetter
+from struct import pack
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ class PreparedRow(NamedTuple):
     costs: list[tuple[float, float]]
     unseen: list[str]
     priced: dict[str, float]
-    numbers: Sequence[float]
+    numbers: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Preparer:
     def one(self, row: Mapping[str, Any], read: ReadOptions = DEFAULT_OPTIONS) -> PreparedRow:
         """Without the cost of a DataFrame."""
         try:
-            numbers = self._numbers_of(row)
+            cells = self._numbers_of(row)
             others = {name: typed_value(row[name], kind, name, read) for name, kind in self._others}
         except KeyError:
             return self.one({name: row[find_name(name, row.keys())] for name in self.kinds}, read)
@@ -90,18 +91,19 @@ class Preparer:
         for name, had_zones in self.encoder.calendar.zoned.items():
             if has_zone(row[name]) != had_zones and others[name] is not pd.NaT:
                 raise zones.other_sort(name, had_zones)
-        features = numbers[: len(self.encoder.numbers)]
-        if not _plain_numbers(numbers):
-            numbers = list(map(without_unit, numbers, map(self._units.get, self.numbers)))
-            numbers = list(map(_number, numbers, self.numbers, repeat(read)))
-            features = np.clip(numbers[: len(features)], -FLOAT32_MAX, FLOAT32_MAX).tolist()
+        if _plain_numbers(cells):
+            numbers = features = _array(cells)
+        else:
+            bare = map(without_unit, cells, map(self._units.get, self.numbers))
+            numbers = _array(list(map(_number, bare, self.numbers, repeat(read))))
+            features = numbers.clip(-FLOAT32_MAX, FLOAT32_MAX)
         if score := self.encoder.probability:
             value = numbers[0]
             if (value < 0 or value > 1) and value not in self.encoder.marks.get(score, ()):
                 raise InputError(_no_probability(score, value))
         priced = {name: float(numbers[at]) for name, at in self._cost_places}
         costs = self.costs.of_one(priced) if self.costs else []
-        x, unseen = self.encoder.one(features, others)
+        x, unseen = self.encoder.one(features[: len(self.encoder.numbers)], others)
         return PreparedRow(x, costs, unseen, priced, numbers)
 
     @property
@@ -154,6 +156,10 @@ def _plain_numbers(values: Sequence[Any]) -> bool:
         return math.hypot(*values) < FLOAT32_MAX
     except (TypeError, OverflowError):
         return False
+
+
+def _array(numbers: Sequence[float]) -> np.ndarray:
+    return np.frombuffer(pack(f"{len(numbers)}d", *numbers))  # Twice as fast as np.array.
 
 
 def _number(value: Any, name: str, read: ReadOptions) -> float:

@@ -81,11 +81,10 @@ def typed_frame(
 
     Without `totals`, no row is taken for a row of totals, so each comes back.
     """
-    source = frame_source(frame, totals)
+    source, series = _opened(frame, totals)
     if len(frame) == 0:
         raise NoRows("the table has no rows")
     raws = next(source.chunks(Request([]))).columns.values()
-    series = [column for _, column in frame.items()]
     [(rows, typed)] = typed_chunks(source, options, kinds, columns)
     # Handing pandas its own Series keeps copy-on-write between the input and the result.
     untouched = {id(raw): column for raw, column in zip(raws, series, strict=True)}
@@ -94,10 +93,15 @@ def typed_frame(
 
 
 def frame_source(frame: pd.DataFrame, totals: bool) -> Source:
+    return _opened(frame, totals)[0]
+
+
+def _opened(frame: pd.DataFrame, totals: bool) -> tuple[Source, list[pd.Series]]:
+    """The source, and the columns that it reads, as pandas is slow to hand them out."""
     check_width(frame.shape[1], "the table")
-    raws = [_raw(column) for _, column in frame.items()]
-    names = [str(name).strip() for name in frame.columns]
-    return replace(_source(names, raws, frame.index), totals=totals)
+    names = [str(name).strip() for name in frame.columns.tolist()]
+    series = [column for _, column in frame.set_axis(range(len(names)), axis=1).items()]
+    return replace(_source(names, list(map(_raw, series)), frame.index), totals=totals), series
 
 
 def typed_value(value: Any, kind: Kind, name: str, options: ReadOptions = DEFAULT_OPTIONS) -> Any:

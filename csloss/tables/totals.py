@@ -1,5 +1,6 @@
 """A row whose text is empty or only a word for a total, and whose amounts add up, is no data."""
 
+import math
 import warnings
 from collections.abc import Iterator
 
@@ -56,11 +57,11 @@ def _is_total(chunk: Chunk, source: Source, marks: str) -> bool:
     """Of the chunk's last row. Beside a word, the largest number will do: others may be means."""
     labelled = _is_labelled(chunk)
     for mark in marks:
-        recent = _recent_amounts(chunk, mark)
-        is_marked = labelled or len(recent) < len(chunk.columns)
-        if not recent or not (is_marked or _may_be_sums(list(recent.values()))):
+        positions, recent = _recent_amounts(chunk, mark)
+        is_marked = labelled or len(positions) < len(chunk.columns)
+        if not positions or not (is_marked or _may_be_sums(recent)):
             continue
-        amounts = {at: values[-1] for at, values in recent.items()}
+        amounts = dict(zip(positions, recent[:, -1], strict=True))
         if labelled:
             amounts = dict([max(amounts.items(), key=lambda item: abs(item[1]))])
         right, terms = _add_up(_down_to(chunk, source, list(amounts)), amounts, mark)
@@ -73,30 +74,35 @@ def _is_total(chunk: Chunk, source: Source, marks: str) -> bool:
 def _is_stale_total(chunk: Chunk, marks: str) -> bool:
     """A word, empty cells and an outsize amount: the total of rows that were since changed."""
     has_gap = any(_last_text(raw) is None for raw in chunk.columns.values())
-    recent = (values for mark in marks for values in _recent_amounts(chunk, mark).values())
-    return len(chunk) > 2 and has_gap and any(map(_stands_out, recent))
+    recent = (_recent_amounts(chunk, mark)[1] for mark in marks)
+    return len(chunk) > 2 and has_gap and any(map(_one_stands_out, recent))
 
 
-def _recent_amounts(chunk: Chunk, mark: str) -> dict[int, np.ndarray]:
-    """Each number of the last row, after those just above it. None, if the row has other text."""
+def _recent_amounts(chunk: Chunk, mark: str) -> tuple[list[int], np.ndarray]:
+    """Where the last row has numbers, and `(those, rows)` with the numbers just above them.
+
+    A row that has other text has none.
+    """
     recent = {}
     for at, raw in chunk.columns.items():
         values = _numbers(raw[-_RECENT_ROWS:], mark)
-        if not np.isnan(values[-1]):
-            recent[at] = np.nan_to_num(values)
+        if not math.isnan(values[-1]):
+            recent[at] = values
         elif _last_text(raw) not in (None, *_WORDS):
-            return {}
-    return recent
+            recent.clear()
+            break
+    return list(recent), _summable(list(recent.values())).reshape(-1, min(len(chunk), _RECENT_ROWS))
 
 
-def _may_be_sums(recent: list[np.ndarray]) -> bool:
+def _may_be_sums(recent: np.ndarray) -> bool:
     """A quick look that spares nearly every table a pass to add it up."""
-    too_small = (values.min() >= 0 and values[-1] < 0.99 * values[:-1].sum() for values in recent)
-    return not any(too_small) and any(map(_stands_out, recent))
+    too_small = (recent.min(axis=1) >= 0) & (recent[:, -1] < 0.99 * recent[:, :-1].sum(axis=1))
+    return not too_small.any() and _one_stands_out(recent)
 
 
-def _stands_out(values: np.ndarray) -> bool:
-    return abs(values[-1]) > np.abs(values[:-1]).max(initial=0)
+def _one_stands_out(recent: np.ndarray) -> bool:
+    sizes = np.abs(recent)
+    return bool((sizes[:, -1] > sizes[:, :-1].max(axis=1, initial=0)).any())
 
 
 def _add_up(chunks: Iterator[Chunk], amounts: dict[int, float], mark: str) -> tuple[bool, int]:
@@ -104,7 +110,7 @@ def _add_up(chunks: Iterator[Chunk], amounts: dict[int, float], mark: str) -> tu
     sums, terms = np.zeros(len(amounts)), np.zeros(len(amounts), int)
     for chunk in chunks:
         for index, at in enumerate(amounts):
-            values = np.nan_to_num(_numbers(chunk.columns[at], mark))
+            values = _summable(_numbers(chunk.columns[at], mark))
             sums[index] += values.sum()
             terms[index] += np.count_nonzero(values)
     last = np.array(list(amounts.values()))
@@ -150,6 +156,11 @@ def _numbers(raw: Raw, mark: str) -> np.ndarray:
     cells = as_cells(raw)
     if isinstance(cells, Text):
         cells = parse_numbers(cells, mark)
-    if cells.dtype.kind == "M":
-        return np.full(len(cells), np.nan)
-    return np.clip(cells.astype(np.float64), -1e290, 1e290)  # so that no sum overflows
+    return np.full(len(cells), np.nan) if cells.dtype.kind == "M" else cells
+
+
+def _summable(numbers: np.ndarray | list[np.ndarray]) -> np.ndarray:
+    """With 0 for a missing one, and none so large that a sum overflows."""
+    values = np.asarray(numbers, np.float64).clip(-1e290, 1e290)
+    values[np.isnan(values)] = 0
+    return values

@@ -37,7 +37,7 @@ class UserTable:
 
     def names(self) -> list[str]:
         if isinstance(self.data, pd.DataFrame):
-            return [str(name) for name in self.data.columns]
+            return [str(name) for name in self.data.columns.tolist()]
         return column_names(self.data, self.options)
 
     @property
@@ -72,6 +72,6 @@ class UserTable:
             [frame] = self.sieve.batches(frame_source(data, self.totals), options, columns, kinds)
         else:
             frame = typed_frame(data, options, kinds=kinds, columns=columns, totals=self.totals)
-        frame = frame.iloc[share_of(len(frame), share)]
-        for start in range(0, max(len(frame), 1), _BATCH_ROWS):
-            yield frame.iloc[start : start + _BATCH_ROWS]
+        own = share_of(len(frame), share)
+        for start in range(own.start, max(own.stop, own.start + 1), _BATCH_ROWS):
+            yield frame.iloc[start : min(start + _BATCH_ROWS, own.stop)]
