@@ -63,8 +63,11 @@ class Graph:
 def _scaled(graph: Graph, scaler: Scaler) -> str:
     x = z = "x" if scaler.kept is None else _columns(graph, "x", scaler.kept)
     if scaler.robust:
-        z = graph("Min", graph("Max", z, scaler.low), scaler.high)
-        z = _asinh(graph, graph("Div", graph("Sub", z, scaler.center), scaler.spread))
+        with np.errstate(over="ignore"):
+            ends = (np.array([scaler.low, scaler.high]) - scaler.center) / scaler.spread
+        low, high = ends.clip(-LARGEST_INPUT, LARGEST_INPUT)
+        z = graph("Div", graph("Sub", z, scaler.center), scaler.spread)
+        z = _asinh(graph, graph("Min", graph("Max", z, low), high))
     missing = graph("IsNaN", x)
     z = graph("Where", missing, 0.0, graph("Mul", graph("Sub", z, scaler.mean), scaler.gain))
     if not len(scaler.flagged):
@@ -90,6 +93,6 @@ def _columns(graph: Graph, rows: str, places: np.ndarray) -> str:
 
 def _asinh(graph: Graph, z: str) -> str:
     """From vectorised operators, which together take less time than ONNX Runtime's Asinh."""
-    size = graph("Min", graph("Abs", z), LARGEST_INPUT)
+    size = graph("Abs", z)
     root = graph("Sqrt", graph("Add", graph("Mul", size, size), 1.0))
     return graph("Mul", graph("Sign", z), graph("Log", graph("Add", size, root)))

@@ -37,6 +37,7 @@ class Model:
         options = onnxruntime.SessionOptions()
         # One row must not wait for a thread pool; a batch is spread over the cores in chunks.
         options.intra_op_num_threads = 1
+        options.enable_mem_reuse = False  # Reuse slows one row, and does nothing for a chunk.
         options.log_severity_level = 4
         self.graph = graph
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

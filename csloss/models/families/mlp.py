@@ -43,14 +43,16 @@ def _fit(
 
 
 def _network_logit(graph: Graph, inputs: str, network: mlp.StackedMLP) -> str:
-    logits = []
+    """The members' last layers and their mean are one product."""
+    *hidden, last = ([p.detach().numpy() for p in layer.parameters()] for layer in network.layers)
+    ends = []
     for member in range(network.members):
         z = inputs
-        for layer in network.layers:
-            weight, bias = (part[member].detach().numpy() for part in layer.parameters())
-            z = graph("Gemm", z if z == inputs else graph("Relu", z), weight.T, bias[:, 0])
-        logits.append(z)
-    return graph("Add", graph("Mean", *logits), float(network.offset))
+        for weight, bias in hidden:
+            z = graph("Relu", graph("Gemm", z, weight[member].T, bias[member, :, 0]))
+        ends.append(z)
+    weight, bias = last[0].reshape(-1, 1) / network.members, last[1].mean() + float(network.offset)
+    return graph("Gemm", graph("Concat", *ends, axis=1), weight, [bias])
 
 
 def _cost_inputs(graph: Graph) -> str:

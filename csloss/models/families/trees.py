@@ -41,16 +41,16 @@ class FittedTrees:
     def onnx(self, graph: Graph) -> str:
         # scikit-learn has no public view of these trees; every export is checked against them.
         trees = [_with_a_branch(predictor.nodes) for [predictor] in self.model._predictors]
-        offset = float(self.model._baseline_prediction.item()) + self.shift
         nodes = np.concatenate(trees)
         sizes = [len(tree) for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
+        nodes["value"][roots[-1] :] += self.model._baseline_prediction.item() + self.shift
         is_leaf = nodes["is_leaf"].astype(bool)
         # ONNX numbers the branches and the leaves apart.
         number = np.where(is_leaf, is_leaf.cumsum() + _UNUSED_LEAVES, (~is_leaf).cumsum()) - 1
         branches, leaves = nodes[~is_leaf], np.pad(nodes["value"][is_leaf], (_UNUSED_LEAVES, 0))
         left, right = ((nodes[side] + roots.repeat(sizes))[~is_leaf] for side in ("left", "right"))
-        total = graph(
+        return graph(
             "TreeEnsemble",
             "x",
             domain="ai.onnx.ml",
@@ -68,7 +68,6 @@ class FittedTrees:
             leaf_targetids=[0] * len(leaves),
             leaf_weights=numpy_helper.from_array(leaves.astype(np.float32)),
         )
-        return graph("Add", total, offset)
 
 
 def _fit(
