@@ -3,6 +3,7 @@
 A `text` block is what the block above it prints; `...` in it stands for anything.
 """
 
+import ast
 import doctest
 import inspect
 import io
@@ -55,8 +56,6 @@ def shows(expected, printed):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, tmp_path, monkeypatch, capsys):
     text, names = page.read_text(encoding="utf-8"), {"__name__": "example"}
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / link).exists(), link
     shutil.copytree(ROOT / "configs", tmp_path / "configs")
     monkeypatch.chdir(tmp_path)
     for language, code in BLOCK.findall(text):
@@ -71,7 +70,22 @@ def test_page(page, tmp_path, monkeypatch, capsys):
             run_shell(code, names)
 
 
-def test_the_api_page_has_every_name_with_its_real_arguments():
+def anchors(page):
+    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_its_heading():
+    for page in PAGES:
+        prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            assert not anchor or anchor in anchors(target), (page.name, path, anchor)
+
+
+def test_the_api_page_has_every_name_with_its_real_arguments_and_defaults():
     rows = [
         line.split("|")[1]
         for line in (ROOT / "docs/api.md").read_text().splitlines()
@@ -81,9 +95,13 @@ def test_the_api_page_has_every_name_with_its_real_arguments():
     assert {name for _, name, _ in listed} >= set(csloss.__all__)
     owners = {"": csloss, "policy": csloss.Policy, "live": Live}
     for owner, name, arguments in (entry for entry in listed if entry[2]):
-        real = list(inspect.signature(getattr(owners[owner], name)).parameters)
-        shown = [word for word in re.findall(r"\w+", arguments) if word != "COSTS"]
-        assert shown == [word for word in real if word in shown], name
+        real = dict(inspect.signature(getattr(owners[owner], name)).parameters)
+        real.pop("self", None)
+        arguments = arguments.replace("COSTS", "cost_fn, cost_fp, cost_tp, cost_tn")
+        shown = dict(re.findall(r"(\w+)(?:=([^,]+))?", arguments))
+        assert list(shown) == [word for word in real if word in shown or "..." not in arguments]
+        for word, default in shown.items():
+            assert not default or ast.literal_eval(default) == real[word].default, (name, word)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
