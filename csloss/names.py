@@ -51,6 +51,11 @@ def find_name(name: object, names: Iterable[Any], what: str = "column") -> Any:
     raise InputError(f"no {what} `{name}`{known}")
 
 
+def as_list(given: Iterable[object] | None) -> list[str]:
+    """An option that takes one name, several or none."""
+    return [given] if isinstance(given, str) else [] if given is None else list(map(str, given))
+
+
 def quoted(names: Iterable[object], most: int = 8) -> str:
     """A short list for a message."""
     names = list(names)

@@ -11,7 +11,8 @@ from typing import Any
 
 from csloss.errors import InputError, InputWarning
 
-USER_ERROR = 2
+# Exit codes. A crash ends with 1.
+USER_ERROR, ALARM, NO_EVIDENCE, WORSE = 2, 3, 4, 5
 
 
 def main(args: Sequence[str] | None = None) -> None:

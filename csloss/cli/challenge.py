@@ -6,12 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from csloss.cli import NO_EVIDENCE, WORSE
 from csloss.cli import options as o
 from csloss.errors import InputError
 from csloss.files import atomic_path, check_output
-
-# A crash exits with 1, bad input with 2, and an alarm of `monitor` with 3.
-NO_EVIDENCE, WORSE = 4, 5
 
 
 def challenge(

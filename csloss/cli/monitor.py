@@ -2,9 +2,8 @@
 
 import typer
 
+from csloss.cli import ALARM
 from csloss.cli import options as o
-
-ALARM = 3  # A crash exits with 1, and bad input with 2.
 
 
 def monitor(
@@ -23,10 +22,8 @@ def monitor(
 
     policy = load(model)
     result = monitor(policy, file, history=history, read=reading.read)
-    found, trained = (
-        from_plain(results_in_use.Monitoring, result),
-        from_plain(results.Preview, policy.evidence),
-    )
+    found = from_plain(results_in_use.Monitoring, result)
+    trained = from_plain(results.Preview, policy.evidence)
     print(text.as_json(result) if json else text.monitoring(found, trained))
     if result["alarms"]:
         raise typer.Exit(ALARM)

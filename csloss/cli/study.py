@@ -10,13 +10,11 @@ from rich.console import Console
 from rich.progress import Progress
 
 from csloss.cli import options as o
-from csloss.datasets.cards import fetch_creditcard, simulate_cards
+from csloss.datasets.cards import article_costs, fetch_creditcard, simulate_cards
 from csloss.errors import InputError
 from csloss.evaluation.preview import Watcher
 from csloss.report import text
 from csloss.report.results import Preview
-
-_ALERT_COST = 3
 
 
 def study_arguments(
@@ -46,8 +44,7 @@ def _table(data: str | None, has_cost_file: bool) -> dict[str, Any]:
         target, amount = "Class", "Amount"
     else:
         return {"data": data}
-    costs = {"cost_fn": amount, "cost_fp": _ALERT_COST, "cost_tp": _ALERT_COST}
-    return {**table, "target": target, **({} if has_cost_file else costs)}
+    return {**table, "target": target, **({} if has_cost_file else article_costs(amount))}
 
 
 class _Bar(Watcher):

@@ -71,6 +71,11 @@ def simulate_cards(
     return table.assign(true_proba=proba) if with_truth else table
 
 
+def article_costs(amount: str) -> dict[str, float | str]:
+    """A missed fraud costs its amount, and any alert costs 3."""
+    return {"cost_fn": amount, "cost_fp": 3.0, "cost_tp": 3.0}
+
+
 def fetch_creditcard() -> pd.DataFrame:
     """The Worldline and ULB card data (OpenML 1597, ODbL), cached by scikit-learn.
 

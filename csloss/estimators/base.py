@@ -13,7 +13,7 @@ from csloss.costs.fixed import FixedCosts
 from csloss.errors import InputError
 from csloss.estimators import inputs
 from csloss.estimators.pricing import RowCosts, is_per_row, price
-from csloss.names import quoted
+from csloss.names import as_list, quoted
 from csloss.preparation.leaks import refuse_leaks
 
 WAY_ON = (
@@ -82,8 +82,8 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
         labels = inputs.training_labels(y, X)
         self.classes_ = self._classes(labels)
         costs = self._price(X, given)
-        positions = np.argsort(costs.order)[np.searchsorted(self.classes_, labels)]
-        _refuse_leaking_costs(costs, positions, self.stated_costs() | given, self._trusted)
+        positions = inputs.positions(costs.labels, labels)
+        _refuse_leaking_costs(costs, positions, self.stated_costs() | given, as_list(self.include))
         self.cost_trained_ = self.cost_trained
         if self.cost_trained_:
             self.fixed_costs_, self.class_order_ = FixedCosts.of(costs.matrix), costs.order
@@ -153,13 +153,6 @@ class CostClassifier(ClassifierMixin, BaseEstimator):
     def _decide(self, X: Any, costs: RowCosts) -> np.ndarray:
         raise NotImplementedError
 
-    @property
-    def _trusted(self) -> list[str]:
-        return [
-            str(name)
-            for name in ([self.include] if isinstance(self.include, str) else self.include or ())
-        ]
-
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
         return inputs.new_rows(self, X)
@@ -199,7 +192,8 @@ def _refuse_leaking_costs(
             name, described = "cost_matrix", f"cost_matrix[:, {i}, {j}]"
         else:
             described = f"{name} ({cost})" if isinstance(cost, str) else name
-        if np.ptp(values) and not {name, str(cost) if isinstance(cost, str) else name} & {*trusted}:
+        is_trusted = name in trusted or (isinstance(cost, str) and cost in trusted)
+        if np.ptp(values) and not is_trusted:
             varying[described] = values
     refuse_leaks(varying, y == 1, WAY_ON)
 

@@ -12,9 +12,9 @@ from sklearn.utils import check_random_state
 
 from csloss.costs.money import action_costs
 from csloss.errors import InputError
-from csloss.estimators.fit_parameters import FitParameters, HeldOut
-from csloss.estimators.inputs import as_pandas, new_rows
-from csloss.estimators.learner import CostWrapper, Learner, check_trainable, positions
+from csloss.estimators.fit_parameters import FitParameters, StoppingRows
+from csloss.estimators.inputs import for_sklearn, new_rows, positions
+from csloss.estimators.learner import CostWrapper, Learner, check_trainable
 from csloss.estimators.pricing import RowCosts, is_per_row, price
 
 
@@ -84,7 +84,7 @@ class CostTrainedWrapper(CostWrapper):
     def _stopping(self, learner: Learner, costs: RowCosts, by_cost: bool) -> FitParameters:
         """The learner's parameters, with rows to stop early on made like its training rows."""
 
-        def like_training(X: Any, y: Any) -> HeldOut:
+        def like_training(X: Any, y: Any) -> StoppingRows:
             if any(is_per_row(name, cost) for name, cost in costs.stated.items()):
                 raise InputError("rows to stop early on need their costs too; name a column of X")
             X = new_rows(self, X)
@@ -146,7 +146,7 @@ def _refuse_column_selection(classifier: Any) -> None:
 
 
 def _with_columns(X: Any, columns: np.ndarray) -> Any:
-    X = as_pandas(X)
+    X = for_sklearn(X)
     if sparse.issparse(X):
         return sparse.hstack([X, type(X)(columns)], format="csr") if columns.size else X.tocsr()
     if not columns.size:

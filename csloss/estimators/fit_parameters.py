@@ -9,7 +9,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from csloss.estimators.inputs import take_rows
 
-HeldOut = tuple[Any, Any, np.ndarray | None]
+StoppingRows = tuple[Any, Any, np.ndarray | None]
 # LightGBM's, XGBoost's and scikit-learn's names for the weights of rows to stop early on.
 _HELD_OUT_WEIGHTS = ("eval_sample_weight", "sample_weight_eval_set", "sample_weight_val")
 
@@ -41,7 +41,9 @@ class FitParameters:
             self, values=others
         )
 
-    def with_held_out(self, change: Callable[[Any, Any], HeldOut], learner: Any = None) -> Self:
+    def with_held_out(
+        self, change: Callable[[Any, Any], StoppingRows], learner: Any = None
+    ) -> Self:
         """With each set of rows to stop early on as `change` gives it: X, y and any weights."""
         values, sets = dict(self.values), []
         if given := values.get("eval_set"):

@@ -13,14 +13,14 @@ from csloss.errors import InputError
 from csloss.names import quoted
 
 
-def as_pandas(X: Any) -> Any:
-    """A Polars or Arrow table as a DataFrame; anything else as it is."""
+def for_sklearn(X: Any) -> Any:
+    """A Polars or Arrow table as a DataFrame of NumPy's types; anything else as it is."""
     return X.to_pandas() if hasattr(X, "to_pandas") else X
 
 
 def training_rows(estimator: Any, X: Any) -> Any:
     """X as a DataFrame, array or CSR matrix. Its columns are recorded on `estimator`."""
-    X = as_pandas(X)
+    X = for_sklearn(X)
     if not isinstance(X, pd.DataFrame):
         estimator.columns_ = None
         return _array(estimator, X, reset=True)
@@ -34,7 +34,7 @@ def training_rows(estimator: Any, X: Any) -> Any:
 
 def new_rows(estimator: Any, X: Any) -> Any:
     """X in the form that `estimator` was fitted on. Named columns may come in any order."""
-    X, columns = as_pandas(X), estimator.columns_
+    X, columns = for_sklearn(X), estimator.columns_
     if columns is None:
         return _array(estimator, np.asarray(X) if isinstance(X, pd.DataFrame) else X, reset=False)
     if not isinstance(X, pd.DataFrame):
@@ -75,6 +75,12 @@ def training_weights(sample_weight: Any, X: Any) -> np.ndarray:
     if not weights.any():
         raise InputError("sample_weight is zero for every row")
     return weights.copy()
+
+
+def positions(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Where each of `values` is among the distinct, unsorted `labels`."""
+    order = np.argsort(labels)
+    return order[np.searchsorted(labels[order], values)]
 
 
 def take_rows(X: Any, rows: np.ndarray) -> Any:

@@ -149,9 +149,3 @@ def _weights_name(model: Any) -> str:
     if not has_fit_parameter(model, "sample_weight") and final_model(model) is model:
         raise InputError(f"{type(model).__name__} takes no sample_weight")
     return "sample_weight"
-
-
-def positions(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Where each of `values` is among the distinct, unsorted `labels`."""
-    order = np.argsort(labels)
-    return order[np.searchsorted(labels[order], values)]

@@ -10,8 +10,8 @@ from sklearn.utils.validation import has_fit_parameter
 from csloss.costs.decision import cheapest_action
 from csloss.errors import InputError
 from csloss.estimators.cost_trained import CostTrainedWrapper, Rows, draw_seed
-from csloss.estimators.inputs import take_rows
-from csloss.estimators.learner import Learner, positions
+from csloss.estimators.inputs import positions, take_rows
+from csloss.estimators.learner import Learner
 
 
 class MetaCostClassifier(CostTrainedWrapper):

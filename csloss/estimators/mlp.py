@@ -14,6 +14,7 @@ from csloss.costs.fixed import FixedCosts
 from csloss.errors import InputError
 from csloss.estimators.base import WAY_ON, CostClassifier
 from csloss.estimators.pricing import RowCosts
+from csloss.names import as_list
 from csloss.preparation.encoding import fit_encoded
 from csloss.preparation.examples import Examples
 from csloss.preparation.new_rows import Preparer
@@ -21,7 +22,7 @@ from csloss.preparation.roles import Roles
 from csloss.preparation.screening import Screening
 from csloss.preparation.splits import fitting_samples
 from csloss.preparation.zones import parted, with_zones
-from csloss.tables import ReadOptions, as_pandas, typed_frame
+from csloss.tables import ReadOptions, typed_frame
 from csloss.tables.user_table import UserTable
 from csloss.training.fitting import fit_network
 from csloss.training.recipes import recipe_named
@@ -106,7 +107,9 @@ class CostSensitiveMLPClassifier(CostClassifier):
         if len(np.unique(y[weights > 0])) < 2:
             raise InputError("sample_weight leaves only one class; fitting needs two")
         examples = Examples(frame, positive, costs.matrix, weights, FixedCosts.of(costs.matrix))
-        screening = Screening(Roles(target="", include=self._trusted), list(frame), way_on=WAY_ON)
+        screening = Screening(
+            Roles(target="", include=as_list(self.include)), list(frame), way_on=WAY_ON
+        )
         examples, features, _ = screening(examples, once)
         examples = replace(examples, x=frame[features.names or list(frame)])
         rng, recipe = np.random.default_rng(seed), recipe_named(self.recipe)
@@ -139,5 +142,4 @@ class CostSensitiveMLPClassifier(CostClassifier):
 
 
 def _frame(X: Any) -> pd.DataFrame:
-    X = as_pandas(X)
     return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)

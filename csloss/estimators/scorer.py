@@ -11,7 +11,7 @@ from csloss.costs.cells import COST_ARGUMENTS, named_costs
 from csloss.costs.scores import savings_score, total_cost
 from csloss.errors import InputError, require_choice
 from csloss.estimators.base import CostClassifier
-from csloss.estimators.inputs import as_pandas
+from csloss.estimators.inputs import for_sklearn
 from csloss.estimators.pricing import cost_matrices, is_per_row
 from csloss.estimators.wrappers import final_model, layers
 
@@ -55,7 +55,7 @@ class CostScorer:
         self.required: list[str] = []
 
     def __call__(self, estimator: Any, X: Any, y: Any, **routed: Any) -> float:
-        model, rows = final_model(estimator), as_pandas(X)
+        model, rows = final_model(estimator), for_sklearn(X)
         weights = routed.pop("sample_weight", None)
         costs = self._costs(model, routed, rows)
         classes = np.asarray(getattr(estimator, "classes_", ()))

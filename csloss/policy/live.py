@@ -17,7 +17,7 @@ from csloss.preparation.history.coverage import Coverage
 from csloss.preparation.history.events import NO_KEY, key_of
 from csloss.preparation.history.memory import Memory
 from csloss.preparation.history.new_rows import past_events
-from csloss.preparation.history.past import in_units
+from csloss.preparation.history.past import whole_units
 from csloss.preparation.history.plan import History
 from csloss.preparation.labels import is_positive
 from csloss.tables import ReadOptions, typed_value
@@ -103,7 +103,7 @@ class Live:
         if time != time:
             raise InputError(f"the time `{history.time}` is missing")
         time = time.timestamp() if history.dated else time
-        units = in_units(typed[history.amount]) if history.amount else math.nan
+        units = whole_units(typed[history.amount]) if history.amount else math.nan
         return time, tuple(key_of(typed[name]) for name in history.entities), units
 
     def _require_history(self, time: float) -> None:

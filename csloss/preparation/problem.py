@@ -204,19 +204,15 @@ def _require_numbers(source: UserTable, with_direction: list[str]) -> None:
 
 def _with_dates(sample: TableSample, roles: Roles, costs: CostTable) -> TableSample:
     """Numbers that are dates, as dates."""
-    taken = {*roles.set_aside(), *costs.columns, *roles.directions, *(roles.categories or ())}
-    taken.discard(roles.time or "")
+    taken = {*roles.spoken_for, *costs.columns} - {roles.time}
     names = (name for name in sample.frame if name not in taken)
     dates = [name for name in names if is_date_in_digits(sample.frame[name], name == roles.time)]
     return sample.with_kinds(dict.fromkeys(dates, "date"))
 
 
 def _may_be_time(frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
-    """The columns that the user gave no other use."""
-    taken = [*roles.set_aside(), *roles.directions, *(roles.categories or ())]
-    return frame.drop(
-        columns=frame.columns if "time" in roles.switched_off else taken, errors="ignore"
-    )
+    taken = frame.columns if "time" in roles.switched_off else list(roles.spoken_for)
+    return frame.drop(columns=taken, errors="ignore")
 
 
 def _timeline(sample: TableSample, roles: Roles) -> Timeline | None:

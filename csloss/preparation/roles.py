@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from csloss.errors import InputError
-from csloss.names import find_name, match_name, name_key
+from csloss.names import as_list, find_name, match_name, name_key
 
 # What a column that names a person is called, as a part of a regular expression.
 PERSON = "cust(omer)?|client|account|user|member|card(holder)?|borrower|patient|person"
@@ -90,6 +90,11 @@ class Roles:
         excluded = [name for name in self.exclude or () if _WHO_WORD.search(name)]
         return [name for name in dict.fromkeys([self.id, *excluded]) if name]
 
+    @property
+    def spoken_for(self) -> set[str]:
+        """The columns that the user gave a use, so that none is guessed for them."""
+        return {*self.set_aside(), *self.directions, *(self.categories or ())}
+
     def set_aside(self) -> dict[str, str]:
         """Each column that is no feature, with the reason."""
         aside = dict.fromkeys(self.exclude or (), "left out: excluded")
@@ -113,6 +118,5 @@ def _require_no_clash(found: dict[str, Any]) -> None:
 
 def listed_names(given: Sequence[str] | None, names: list[str]) -> list[str]:
     """Names, one to an entry or with commas between them."""
-    entries = map(str, [given] if isinstance(given, str) else () if given is None else given)
-    split = ([entry] if match_name(entry, names) else entry.split(",") for entry in entries)
+    split = ([entry] if match_name(entry, names) else entry.split(",") for entry in as_list(given))
     return list(dict.fromkeys(find_name(name, names) for entry in split for name in entry))

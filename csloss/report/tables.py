@@ -11,7 +11,7 @@ from csloss.report.results import Compared, Evidence, Preview
 from csloss.report.results_in_use import Check, Monitoring, Shift
 from csloss.report.words import acted, in_currency, money, outcome, percent, share, span
 
-_HISTORY_COLUMNS = 12
+_HISTORY_COLUMNS, _DRIFT_COLUMNS = 12, 10
 
 
 class Table(NamedTuple):
@@ -173,7 +173,7 @@ def paired(evidence: Compared) -> Table:
     return Table(["all folds", "money saved", "gap to best", "95% interval", ""], rows, (0, 4))
 
 
-def monitoring(result: Monitoring, most_columns: int = 10) -> Table:
+def monitoring(result: Monitoring) -> Table:
     measured: list[tuple[str, Check | None, Callable[[Any], str]]] = [
         ("realised cost", result.cost, money),
         ("positives", result.positives, "{:,.0f}".format),
@@ -188,7 +188,7 @@ def monitoring(result: Monitoring, most_columns: int = 10) -> Table:
     shifts += [
         (f"`{name}`", found)
         for place, (name, found) in enumerate(result.columns.items())
-        if found.alarm or place < most_columns
+        if found.alarm or place < _DRIFT_COLUMNS
     ]
     rows += [[f"drift of {name}", share(f.psi), "", "", _state(f)] for name, f in shifts]
     return Table(["check", "now", "expected", "band", ""], rows, (0, 4))

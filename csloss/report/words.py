@@ -1,7 +1,7 @@
 """Figures and verdicts in words, for the terminal and the page alike."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
 from functools import partial
 
@@ -73,7 +73,7 @@ def outcome(evidence: Preview, positive: bool = True) -> str:
 
 def acted(actions: list[str]) -> str:
     """Any action but the first."""
-    return " or ".join(f"`{action}`" for action in actions[1:])
+    return _any_of(actions[1:])
 
 
 def dates(over_time: OverTime, first: str, last: str) -> str:
@@ -152,7 +152,7 @@ def promises(evidence: Evidence) -> list[str]:
         "No decision reads {}.",
     )
     return [
-        sentence.format(" or ".join(f"`{name}`" for name in names))
+        sentence.format(_any_of(names))
         for sentence, names in zip(sentences, (*by_sign, evidence.fairness), strict=True)
         if names
     ]
@@ -203,6 +203,10 @@ def notices(preview: Preview) -> list[str]:
 def learned_rows(count: int) -> str | None:
     text = f"{count:,} rows may have been learned from in training, so no money is judged on them."
     return text if count else None
+
+
+def _any_of(names: Iterable[str]) -> str:
+    return " or ".join(f"`{name}`" for name in names)
 
 
 def _capacity(found: CapacityUse) -> str:

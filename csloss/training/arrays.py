@@ -9,6 +9,7 @@ from torch import Tensor
 
 from csloss.costs import cells
 from csloss.errors import InputError
+from csloss.names import as_list
 from csloss.tables import as_pandas
 
 _BY_ROW = (*cells.COST_NAMES, "weight")
@@ -37,8 +38,7 @@ def as_table(X: Any, y: Any, settings: Mapping[str, Any]) -> tuple[pd.DataFrame,
     }
     names = {name: f"({name})" for name in arrays}
     frame = frame.assign(**{"(y)": np.ravel(y)}, **{names[n]: v for n, v in arrays.items()})
-    exclude = settings.get("exclude") or []
-    exclude = [*([exclude] if isinstance(exclude, str) else exclude), *names.values()]
+    exclude = [*as_list(settings.get("exclude")), *names.values()]
     return frame, {**settings, **names, "target": "(y)", "exclude": exclude}
 
 

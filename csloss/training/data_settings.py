@@ -10,6 +10,7 @@ import numpy as np
 from csloss.costs.cells import COST_NAMES
 from csloss.costs.table import Cost
 from csloss.errors import InputError
+from csloss.names import as_list
 from csloss.preparation.roles import Roles
 from csloss.preparation.splits import VALIDATION_SHARE
 from csloss.tables import ReadOptions
@@ -148,7 +149,7 @@ def _plain(name: str, value: Any) -> Any:
     if value is None:
         return None
     if name in ("exclude", "include", "categories", "entity", "missing"):
-        return [str(column) for column in ([value] if isinstance(value, str) else value)] or None
+        return as_list(value) or None
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, np.generic):

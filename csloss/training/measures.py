@@ -9,7 +9,7 @@ from csloss.nn.rows import exact_dtype
 from csloss.training.metrics import TotalCost
 
 
-class Measures:
+class PassSums:
     """Sums that one process keeps. Without `with_money` it keeps the loss alone, at less cost."""
 
     def __init__(self, device: torch.device, with_money: bool) -> None:

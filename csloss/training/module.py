@@ -17,7 +17,7 @@ from csloss.nn.mlp import cost_inputs
 from csloss.nn.rows import TensorCost
 from csloss.training import checkpoints
 from csloss.training.averaging import KeepBestAverage
-from csloss.training.measures import Measures
+from csloss.training.measures import PassSums
 from csloss.training.objectives import objective_named
 from csloss.training.padding import without_padding
 from csloss.training.pricing import Pricing
@@ -157,7 +157,7 @@ class CostSensitiveModule(LightningModule):
         self.trainer.should_stop |= self.recipe.is_over(self.current_epoch + 1)
 
     def on_validation_epoch_start(self) -> None:
-        self._measures = Measures(self.device, self.logs and not self.trainer.sanity_checking)
+        self._measures = PassSums(self.device, self.logs and not self.trainer.sanity_checking)
 
     def validation_step(self, batch: Any, batch_index: int) -> None:
         self._measure(without_padding(batch, batch_index, self.trainer.val_dataloaders).unmasked())

@@ -7,7 +7,7 @@ import pandas as pd
 
 from csloss.costs.cells import DEFAULT_COSTS
 from csloss.costs.table import Cost, CostTable
-from csloss.datasets.cards import simulate_cards
+from csloss.datasets.cards import article_costs, simulate_cards
 from csloss.errors import InputError, InputWarning
 from csloss.preparation.examples import Examples
 from csloss.preparation.history.coverage import needs_history
@@ -24,7 +24,6 @@ from csloss.training.fitted_data import FittedData
 from csloss.training.processes import from_each
 
 _SIMULATED_TARGET = "fraud"
-_SIMULATED_COSTS: dict[str, Cost] = {"cost_fn": "amount", "cost_fp": 3.0, "cost_tp": 3.0}
 
 
 @dataclass
@@ -100,7 +99,7 @@ class OwnTable:
         """Those that hold unless stated. A user's file has none."""
         if self.frame is not None:
             return dict(DEFAULT_COSTS)
-        return _SIMULATED_COSTS if self.settings.path is None else {}
+        return article_costs("amount") if self.settings.path is None else {}
 
     def _source(self) -> UserTable:
         data = simulate_cards() if self._data is None else self._data

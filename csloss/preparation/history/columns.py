@@ -23,7 +23,7 @@ from csloss.preparation.history.windows import counted, length_name, length_word
 _PAYMENT_WORDS = re.compile(r"card|merchant|terminal|pay|^tx|trans", re.IGNORECASE)
 _LEAST_DEVIATION = 0.1 * LOG_UNITS  # After equal amounts, a small change is still small.
 
-Row = Mapping[str, float]
+Values = Mapping[str, float]  # One row's history columns, by name.
 
 
 class Column(NamedTuple):
@@ -35,11 +35,11 @@ class Column(NamedTuple):
     name: str
     meaning: str
     formula: Callable[[Past], Value]
-    words: Callable[[float, Row], str]
+    words: Callable[[float, Values], str]
     watched: bool = False
     rises_with: str = ""  # A column of the row itself, whose stated direction it must keep to.
 
-    def said(self, row: Row) -> str:
+    def said(self, row: Values) -> str:
         value = row[self.name]
         return (
             f"nothing to go by for the {self.meaning}"
@@ -98,7 +98,7 @@ class _Entity:
         length, longest = self.history.windows[window], self.history.longest
         where_when = f"on {self._this} in {self._last(length)}"
 
-        def words(count: float, row: Row) -> str:
+        def words(count: float, row: Values) -> str:
             text = f"{counted(count, self._noun)} {where_when}"
             if length == longest:
                 return text
@@ -140,12 +140,8 @@ class _Entity:
     def _large(self, window: int) -> Column:
         length = self.history.windows[window]
         what = f"over {LARGE} times {self._this}'s mean in {self._last(length)}"
-        return Column(
-            self._name("large", length),
-            f"number of {self._noun}s {what}",
-            lambda past: past.recent[window].large,
-            lambda count, _: f"{counted(count, self._noun)} {what}",
-        )
+        name = self._name("large", length)
+        return _number_of(self._noun, what, name, lambda past: past.recent[window].large)
 
     def _since(self, name: str, what: str, formula: Callable[[Past], Value]) -> Column:
         """Capped, or it would reach back to the log's start and tell the date."""
@@ -156,7 +152,7 @@ class _Entity:
             since = formula(past)
             return where(since < cap, since, cap)
 
-        def words(since: float, _: Row) -> str:
+        def words(since: float, _: Values) -> str:
             if since < 0.999_999 * cap:
                 return f"{length_words(since, history.dated)} since {what}"
             return f"{length_words(cap, history.dated)} or more since {what}, if any"
@@ -176,23 +172,16 @@ class _Entity:
     def _new_partners(self, place: int, partner: str, window: int) -> Column:
         length = self.history.windows[window]
         what = f"of {self._this} with a `{partner}` new to it in {self._last(length)}"
-        return Column(
-            self._name(f"new_{partner}", length),
-            f"number of {self._noun}s {what}",
-            lambda past: past.recent[window].new_partners[place],
-            lambda count, _: f"{counted(count, self._noun)} {what}",
+        name = self._name(f"new_{partner}", length)
+        return _number_of(
+            self._noun, what, name, lambda past: past.recent[window].new_partners[place]
         )
 
     def _positives(self, window: int) -> Iterator[Column]:
         length = self.history.outcome_windows[window]
         what = f"on {self._this} in {self._last(length)} with outcomes"
-        yield Column(
-            self._name("positives", length),
-            f"number of positives {what}",
-            lambda past: past.known[window].positives,
-            lambda count, _: f"{counted(count, 'positive')} {what}",
-            length == self.history.longest,
-        )
+        name, watched = self._name("positives", length), length == self.history.longest
+        yield _number_of("positive", what, name, lambda past: past.known[window].positives, watched)
         yield Column(
             self._name("positive_share", length),
             f"share of positives {what}",
@@ -202,12 +191,8 @@ class _Entity:
 
     def _positives_in_a_row(self) -> Column:
         what = f"in a row among {self._this}'s latest outcomes"
-        return Column(
-            self._name("positives_in_a_row"),
-            f"number of positives {what}",
-            lambda past: past.positives_in_a_row,
-            lambda count, _: f"{counted(count, 'positive')} {what}",
-        )
+        name = self._name("positives_in_a_row")
+        return _number_of("positive", what, name, lambda past: past.positives_in_a_row)
 
     def _deviations(self) -> Column:
         usual = f"{self._this}'s usual"
@@ -250,6 +235,13 @@ class _Entity:
         each = length_words(unit, self.history.dated)
         each = {"1 hour": "an hour"}.get(each) or re.sub(r"^in 1 ", "a ", f"in {each}")
         return f"usually {count * unit / length:,.0f} {each}"
+
+
+def _number_of(
+    noun: str, what: str, name: str, formula: Callable[[Past], Value], watched: bool = False
+) -> Column:
+    meaning = f"number of {noun}s {what}"
+    return Column(name, meaning, formula, lambda n, _: f"{counted(n, noun)} {what}", watched)
 
 
 def _usual_amount(past: Past) -> Value:

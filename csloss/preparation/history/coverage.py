@@ -84,9 +84,9 @@ class Coverage:
         return dict(zip(cells.tolist(), counts.tolist(), strict=True))
 
 
-def needs_history(history: History, mend: str) -> InputError:
+def needs_history(history: History, way_on: str) -> InputError:
     return InputError(
-        f"there is no history of {quoted(history.entities)}: {what_it_needs(history)}; {mend}"
+        f"there is no history of {quoted(history.entities)}: {what_it_needs(history)}; {way_on}"
     )
 
 

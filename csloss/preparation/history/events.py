@@ -11,7 +11,7 @@ import pandas as pd
 from csloss.names import label_key, match_name
 from csloss.preparation import zones
 from csloss.preparation.hashing import mixed
-from csloss.preparation.history.past import in_units
+from csloss.preparation.history.past import whole_units
 from csloss.preparation.history.plan import LogRoles
 from csloss.preparation.labels import UNKNOWN, known_outcomes
 from csloss.tables import Kind, zone_of
@@ -49,7 +49,7 @@ def read_events(roles: LogRoles, source: UserTable, with_ids: bool = False) -> I
             events["keys"][:, at] = keys_of(frame[name])
         events["keys"][np.isnan(events["time"])] = NO_KEY  # It is neither earlier nor later.
         if roles.amount:
-            events["units"] = in_units(frame[roles.amount].to_numpy(np.float64))
+            events["units"] = whole_units(frame[roles.amount].to_numpy(np.float64))
         if roles.target in frame:
             known, positive = known_outcomes(frame[roles.target], roles.labels)
             events["outcome"][known] = positive

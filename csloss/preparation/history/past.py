@@ -75,7 +75,7 @@ def ratio(above: Value, below: Value) -> Value:
     return above / where(below > 0, below)
 
 
-def in_units(amount: Value) -> Value:
+def whole_units(amount: Value) -> Value:
     most = _MOST_UNITS / UNITS
     return (where(amount > most, most, where(amount < -most, -most, amount)) * UNITS + 0.5) // 1
 
