@@ -18,7 +18,8 @@ def challenge(
     new: Annotated[Path, typer.Argument(help="The folder of the policy that may replace it.")],
     file: Annotated[Path, typer.Argument(help="Labelled rows that neither learned from.")],
     out: Annotated[
-        Path | None, typer.Option(help="A .csv, .parquet or .xlsx file for the rows that change.")
+        Path | None,
+        typer.Option(help="A .csv, .tsv, .parquet or .xlsx file for the rows that change."),
     ] = None,
     history: o.History = None,
     capacity: o.Capacity = None,

@@ -20,7 +20,8 @@ def decide(
     model: o.Model,
     file: o.File,
     out: Annotated[
-        Path | None, typer.Option(help="A .csv, .parquet or .xlsx file; by default, print CSV.")
+        Path | None,
+        typer.Option(help="A .csv, .tsv, .parquet or .xlsx file; by default, print CSV."),
     ] = None,
     bad_rows: Annotated[
         Path | None, typer.Option(help="Set bad rows aside in this file, and decide the rest.")

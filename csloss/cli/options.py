@@ -59,16 +59,20 @@ class ColumnOptions:
     categories: Annotated[list[str] | None, _column("Its numbers are codes, not sizes.")] = None
     weight: Annotated[str | None, _column("How many rows each row stands for.")] = None
     time: Annotated[
-        str | None, _column("Validate forward in it; by default the event date. Or none.")
+        str | None,
+        _column(
+            "When each row happened; later rows are tested. Found by default; 'none' turns it off."
+        ),
     ] = None
     gap: Annotated[str | None, _text("Columns", "SPAN", "How late labels arrive, such as 30d.")] = (
         None
     )
     group: Annotated[
-        str | None, _column("Keep each value on one side of a split; by default, repeats. Or none.")
+        str | None,
+        _column("Rows that share it are held out together. Found by default; 'none' turns it off."),
     ] = None
     entity: Annotated[
-        list[str] | None, _column("Learn from its earlier rows, such as card,merchant.")
+        list[str] | None, _column("Such as card,merchant: learn from each one's earlier rows.")
     ] = None
 
 

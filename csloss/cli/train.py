@@ -22,7 +22,7 @@ def train(
     ] = None,
     score: Annotated[
         str | None,
-        typer.Option(help="Your own model's scores, of rows it did not learn from; trains none."),
+        typer.Option(help="Decide by this column: your model's scores of rows new to it."),
     ] = None,
     columns: o.ColumnOptions,
     incumbent: o.Incumbent = None,
