@@ -1,7 +1,8 @@
-"""Fitting the Lightning module to examples in memory: quietly, and writing no files."""
+"""Fitting the Lightning module to examples in memory.
 
-import logging
-import warnings
+The loop is a plain one, as a `Trainer` takes as long over a step as this small network does.
+"""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,17 +10,17 @@ from typing import Any
 
 import numpy as np
 import torch
-from lightning.fabric.plugins.environments import LightningEnvironment
-from lightning.pytorch import Trainer
+from lightning.pytorch.strategies import SingleDeviceStrategy
 
 from csloss.costs.cells import CELLS
 from csloss.errors import InputError, require_choice
 from csloss.preparation.examples import Examples
 from csloss.preparation.scaling import Scaler
-from csloss.training.averaging import KeepBestAverage
-from csloss.training.batches import STEPS_PER_ROUND, DrawnBatches, OneBatch
+from csloss.training.averaging import BestAverage
+from csloss.training.batches import STEPS_PER_ROUND, DrawnBatches
 from csloss.training.mlp import CostSensitiveMLP
 from csloss.training.module import CostSensitiveModule
+from csloss.training.tensor_batch import TensorBatch
 
 MAX_ROUNDS = 200
 ROWS_TO_SEE_COSTS = 2_000
@@ -61,35 +62,44 @@ def fit_network(
     `settings` are those of `CostSensitiveMLP`.
     """
     gpus = [torch.cuda.current_device()] if accelerator(device) == "cuda" else []
-    with _quiet_and_seeded(seed, gpus):
+    on = torch.device("cuda", *gpus) if gpus else torch.device("cpu")
+    with _seeded(seed, gpus), torch.enable_grad(), one_torch_thread():
         module = CostSensitiveMLP(**settings)
         check_costs_visible(module, train)
         scaler = module.recipe.scaler(train.x, train.y)
         module.build(scaler.width)
-        module.logs = False
-        trainer = Trainer(
-            accelerator=accelerator(device),
-            devices=gpus or 1,
-            max_epochs=max(round(length / STEPS_PER_ROUND), 1) if length else MAX_ROUNDS,
-            logger=False,
-            enable_checkpointing=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-            num_sanity_val_steps=0,
-            plugins=[LightningEnvironment()],  # Inside a cluster job, this is still one process.
-        )
-        on = trainer.strategy.root_device
         drawn = DrawnBatches(train.mapped(scaler), module.hparams["loss"], module.recipe, seed, on)
-        checks = None if validation is None else OneBatch(validation.mapped(scaler), on)
-        try:
-            trainer.fit(module, drawn, checks)
-        except SystemExit:  # Lightning's answer to Ctrl-C, which would end a notebook's kernel.
-            if trainer.interrupted:
-                raise KeyboardInterrupt from None
-            raise
-    best = [c.best_step for c in trainer.callbacks if isinstance(c, KeepBestAverage)]  # type: ignore[attr-defined]
-    module.trainer, module.logs = None, True
-    return FittedNetwork(scaler, module.cpu().eval(), max(best, default=0) or trainer.global_step)
+        checks = None if validation is None else TensorBatch.of(validation.mapped(scaler)).to(on)
+        rounds = max(round(length / STEPS_PER_ROUND), 1) if length else MAX_ROUNDS
+        steps = _train(module.to(on), drawn, checks, module.recipe.epochs or rounds)
+    return FittedNetwork(scaler, module.cpu().eval(), steps)
+
+
+def _train(
+    module: CostSensitiveModule, drawn: DrawnBatches, checks: TensorBatch | None, rounds: int
+) -> int:
+    """Gives the step whose weights the module is left with."""
+    optimizer, alone = module.new_optimizer(), SingleDeviceStrategy(module.device)
+    average, step = BestAverage(module.hparams["patience"]), 0
+    average.start(module)
+    for done in range(rounds):
+        for batch in drawn:
+            optimizer.zero_grad()
+            module.training_loss(batch.to(module.device), step, alone).backward()
+            optimizer.step()
+            step += 1
+            # A recipe of whole passes keeps its last weights, as a first step does.
+            average.update(step if module.recipe.in_rounds else 1)
+        if checks is not None:
+            average.put_in_average()
+            with torch.no_grad():
+                loss = module.eval().held_out_loss(checks, alone)
+            module.train()
+            average.judge(loss, step, done < drawn.warm_up_rounds)
+        if average.out_of_patience:
+            break
+    average.finish()
+    return average.best_step or step
 
 
 def check_costs_visible(module: CostSensitiveModule, train: Examples) -> None:
@@ -139,18 +149,10 @@ def _full_precision() -> Iterator[None]:
 
 
 @contextmanager
-def _quiet_and_seeded(seed: int, gpus: list[int]) -> Iterator[None]:
-    """Leaves the caller's logging, random state and thread count as they were."""
-    logger = logging.getLogger("lightning.pytorch")
-    level = logger.level
-    with warnings.catch_warnings(), torch.random.fork_rng(gpus), torch.enable_grad():
-        warnings.filterwarnings("ignore", module="lightning")
-        logger.setLevel(logging.WARNING)
+def _seeded(seed: int, gpus: list[int]) -> Iterator[None]:
+    """Leaves the caller's random state as it was."""
+    with torch.random.fork_rng(gpus):
         torch.default_generator.manual_seed(seed)
         if gpus:
             torch.cuda.manual_seed(seed)  # Of the current GPU alone.
-        try:
-            with one_torch_thread():
-                yield
-        finally:
-            logger.setLevel(level)
+        yield

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, cast
 
 import torch
 from lightning.pytorch import Callback, LightningModule
+from lightning.pytorch.strategies import Strategy
 from torch import Tensor, nn
 
 from csloss.costs.cells import COST_NAMES
@@ -69,7 +70,6 @@ class CostSensitiveModule(LightningModule):
             }
         )
         check_settings(self.hparams)
-        self.logs = True  # Logging takes longer than a small validation does.
         self.val_loss, self._stage = float("nan"), ""
         self.in_features: int | None = None
         self.category_counts: list[int] | None = None
@@ -129,25 +129,36 @@ class CostSensitiveModule(LightningModule):
         return [KeepBestAverage(self.hparams["patience"])] if self.recipe.in_rounds else []
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
+        # Under mixed precision a fused one cannot clip.
+        return self.new_optimizer(fused=not self.trainer.gradient_clip_val)
+
+    def new_optimizer(self, fused: bool = True) -> torch.optim.Optimizer:
         rate, decay = self._setting("learning_rate"), self._setting("weight_decay")
-        fused = not self.trainer.gradient_clip_val  # Under mixed precision it cannot clip.
         return torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=fused)
 
     def training_step(self, parts: Any, batch_index: int) -> Tensor:
+        return self.training_loss(parts, self.global_step, self.trainer.strategy)
+
+    def training_loss(self, parts: Any, step: int, strategy: Strategy) -> Tensor:
         batch, matrices = TensorBatch.collated(parts).unmasked(), None
         to_pass, to_flag = self.pricing.stakes(batch)
         if self.pricing.fixed is None:
-            self._start_at(self.pricing.start(batch, to_pass, to_flag, self.trainer.strategy))
+            self._start_at(self.pricing.start(batch, to_pass, to_flag, strategy))
         if self.cost_trained:
             matrices = rows.row_matrices(batch.costs, self.pricing.constants, None, batch.y)
             if not isinstance(parts, TensorBatch):
                 self.pricing.watch(matrices)
         logits = self._logits(batch, matrices) + batch.logit_shift
         # The expected cost is flat far from 0, so a network that starts on it can stick there.
-        kind = "log" if self.global_step < _LOG_LOSS_STEPS else self.objective.kind
+        kind = "log" if step < _LOG_LOSS_STEPS else self.objective.kind
         return batch.mean(
             self.pricing.losses(logits.reshape(len(logits), -1), to_pass, to_flag, kind)
         )
+
+    def held_out_loss(self, batch: TensorBatch, strategy: Strategy) -> float:
+        measures = PassSums(self.device, with_money=False)
+        self._measure(batch, measures)
+        return float(measures.totals(strategy)["loss"])
 
     def on_train_start(self) -> None:
         self.trainer.should_stop |= self.recipe.is_over(self.current_epoch)
@@ -157,10 +168,11 @@ class CostSensitiveModule(LightningModule):
         self.trainer.should_stop |= self.recipe.is_over(self.current_epoch + 1)
 
     def on_validation_epoch_start(self) -> None:
-        self._measures = PassSums(self.device, self.logs and not self.trainer.sanity_checking)
+        self._measures = PassSums(self.device, not self.trainer.sanity_checking)
 
     def validation_step(self, batch: Any, batch_index: int) -> None:
-        self._measure(without_padding(batch, batch_index, self.trainer.val_dataloaders).unmasked())
+        batch = without_padding(batch, batch_index, self.trainer.val_dataloaders)
+        self._measure(batch.unmasked(), self._measures)
 
     def on_validation_epoch_end(self) -> None:
         self.val_loss = self._report("val")
@@ -168,7 +180,8 @@ class CostSensitiveModule(LightningModule):
     on_test_epoch_start = on_validation_epoch_start
 
     def test_step(self, batch: Any, batch_index: int) -> None:
-        self._measure(without_padding(batch, batch_index, self.trainer.test_dataloaders).unmasked())
+        batch = without_padding(batch, batch_index, self.trainer.test_dataloaders)
+        self._measure(batch.unmasked(), self._measures)
 
     def on_test_epoch_end(self) -> None:
         self._report("test")
@@ -260,14 +273,14 @@ class CostSensitiveModule(LightningModule):
     def _flagged(self, logits: Tensor, matrices: Tensor) -> Tensor:
         return self.objective.flagged(logits.flatten(), matrices).view_as(logits)
 
-    def _measure(self, batch: TensorBatch) -> None:
-        (to_pass, to_flag), money, matrices = self.pricing.stakes(batch), self._measures.money, None
+    def _measure(self, batch: TensorBatch, measures: PassSums) -> None:
+        (to_pass, to_flag), money, matrices = self.pricing.stakes(batch), measures.money, None
         if money is not None:
             matrices = self.pricing.matrices(batch.costs, batch.y)
         logits = self._scores(batch, matrices).flatten()
         weight = None if batch.weight is None else batch.weight.flatten()
         losses = self.pricing.losses(logits, to_pass, to_flag, self.objective.kind)
-        self._measures.add_losses(losses, weight)
+        measures.add_losses(losses, weight)
         if money is not None and matrices is not None:
             flagged = self._flagged(logits, matrices)
             money.update(flagged, batch.y.flatten(), cost_matrix=matrices, weight=weight)
@@ -275,10 +288,9 @@ class CostSensitiveModule(LightningModule):
     def _report(self, stage: str) -> float:
         """Logs the totals, and gives the loss."""
         totals = vars(self).pop("_measures").totals(self.trainer.strategy)
-        if self.logs:
-            # All processes hold the same totals, and a maximum, unlike a mean, rounds nothing.
-            named = {f"{stage}_{name}": value for name, value in totals.items()}
-            self.log_dict(named, prog_bar=True, reduce_fx="max", sync_dist=True, batch_size=1)
+        # All processes hold the same totals, and a maximum, unlike a mean, rounds nothing.
+        named = {f"{stage}_{name}": value for name, value in totals.items()}
+        self.log_dict(named, prog_bar=True, reduce_fx="max", sync_dist=True, batch_size=1)
         return float(totals["loss"])
 
 

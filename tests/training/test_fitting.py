@@ -48,15 +48,15 @@ def test_a_low_matmul_precision_does_not_reach_the_scores():
 
 
 def test_a_fit_asks_for_the_callers_current_gpu(monkeypatch):
-    def trainer(**settings):
-        raise LookupError(settings["accelerator"], settings["devices"])
+    def batches(*settings):
+        raise LookupError(str(settings[-1]))
 
-    monkeypatch.setattr("csloss.training.fitting.Trainer", trainer)
+    monkeypatch.setattr("csloss.training.fitting.DrawnBatches", batches)
     monkeypatch.setattr(torch.random, "fork_rng", lambda gpus: nullcontext())
     monkeypatch.setattr(torch.cuda, "manual_seed", lambda seed: None)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 3)
-    with pytest.raises(LookupError, match=r"'cuda', \[3\]"):
+    with pytest.raises(LookupError, match="cuda:3"):
         fit_network(rare(500, 0), None, seed=0)
 
 
