@@ -5,6 +5,9 @@ So each limit is a quantile of the sum's Bayesian bootstrap with one extra row o
 Fay and Feuer's gamma interval for rates. That row is 1.5 times the most extreme one seen on its
 side, and no smaller than the largest on the other. The quantile comes from three moments, so it
 needs no resampling and can be gathered batch by batch.
+
+Where each row's amount under the other outcome is known too, all rows show how much one more
+mistake could lose. The lower limit's extra row is then no larger than that, or than the worst seen.
 """
 
 import math
@@ -62,11 +65,12 @@ class Moments:
             max(self.most, other.most),
         )
 
-    def interval(self) -> Interval:
+    def interval(self, unseen_loss: float = math.inf) -> Interval:
         if self.count == 0:
             return Interval(0.0, 0.0, 0.0)
         largest = max(abs(self.least), abs(self.most))
-        low = self._limit(min(_UNSEEN * self.least, -largest), -_Z)
+        loss = min(max(-_UNSEEN * self.least, largest), max(unseen_loss, -self.least))
+        low = self._limit(-loss, -_Z)
         return Interval(self.total, low, self._limit(max(_UNSEEN * self.most, largest), _Z))
 
     def _limit(self, extra_row: float, z: float) -> float:
@@ -83,23 +87,45 @@ class Moments:
         return self.total + extra + math.sqrt(variance) * quantile
 
 
-def sum_interval(amounts: np.ndarray, groups: np.ndarray | None = None) -> Interval:
-    """For the sum of `amounts`, such as each row's paired difference in cost."""
-    return Moments.of(amounts, groups).interval()
+def sum_interval(
+    amounts: np.ndarray, groups: np.ndarray | None = None, otherwise: np.ndarray | None = None
+) -> Interval:
+    """For the sum of `amounts`, such as each row's paired difference in cost.
+
+    `otherwise` is what each would have been with the other outcome.
+    """
+    if otherwise is None:
+        return Moments.of(amounts, groups).interval()
+    worst = np.minimum(amounts, otherwise)
+    losses = Moments.of((worst if groups is None else np.bincount(groups, worst)).clip(max=0))
+    # The mean loss by money, not by row: with heavy tails it is far beyond any that was seen.
+    return Moments.of(amounts, groups).interval(losses.squares / (-losses.total or 1))
 
 
 def savings_interval(
-    cost: np.ndarray, baseline: np.ndarray, groups: np.ndarray | None = None
+    cost: np.ndarray,
+    baseline: np.ndarray,
+    groups: np.ndarray | None = None,
+    otherwise: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Interval:
-    """For savings, from each row's cost under the decisions and under the baseline."""
+    """For savings, from each row's cost under the decisions and under the baseline.
+
+    `otherwise` holds the same two, had each row's outcome been the other.
+    """
     total = float(baseline.sum())
     if total == 0:
         return Interval(math.nan, math.nan, math.nan)
+
+    def saved_beyond(share: float) -> Interval:
+        kept = 1 - share * np.sign(total)
+        other = None if otherwise is None else kept * otherwise[1] - otherwise[0]
+        return sum_interval(kept * baseline - cost, groups, other)
+
     value = (total - float(cost.sum())) / abs(total)
-    error = sum_interval(baseline - cost - value * np.sign(total) * baseline, groups)
+    error = saved_beyond(value)
     low, high = (value + limit / abs(total) for limit in (error.low, error.high))
     # A ratio can be 0 wherever its numerator can.
-    if (least := sum_interval(baseline - cost, groups).low) <= 0:
+    if (least := saved_beyond(0).low) <= 0:
         low = min(low, least / abs(total))
     all_costs = total > 0 and cost.min() >= 0
     return Interval(value, low, min(high, 1) if all_costs else high)

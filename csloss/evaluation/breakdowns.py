@@ -10,7 +10,6 @@ from scipy.optimize import isotonic_regression
 
 from csloss.costs import cells
 from csloss.costs.decision import cheapest_range, expected_costs
-from csloss.costs.intervals import sum_interval
 from csloss.costs.table import CostTable
 from csloss.errors import InputError
 from csloss.evaluation.ledger import Ledger
@@ -149,7 +148,7 @@ def sensitivity(
                 cost=name,
                 factor=factor,
                 saved_as_is=(varied.by_action[:, ledger.baseline_action] - kept).sum(),
-                gain_of_deciding_again=sum_interval(kept - varied.cost(again), ledger.groups),
+                gain_of_deciding_again=varied.gain(again, action),
             )
         )
     return results

@@ -1,7 +1,7 @@
 """What decisions on the tested rows really cost, with intervals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from csloss.costs import money
 from csloss.costs.capacity import Cutoffs, Limit, apply_cutoffs, average_cutoffs
-from csloss.costs.intervals import caution, savings_interval, sum_interval
+from csloss.costs.intervals import Interval, caution, savings_interval, sum_interval
 from csloss.evaluation.validation import Validation
 from csloss.report.results import Measures, Tested, Verdict
 
@@ -98,17 +98,26 @@ class Ledger:
 
     def measures(self, action: np.ndarray) -> Measures:
         """Alerts are the rows that do not take the first action."""
-        cost = self.cost(action)
+        cost, other = self.cost(action), self._otherwise
+        both = other.cost(action), other.baseline
         return Measures(
             cost=cost.sum(),
-            saved=sum_interval(self.baseline - cost, self.groups),
-            savings=savings_interval(cost, self.baseline, self.groups),
+            saved=self.gain(action, np.full(len(action), self.baseline_action)),
+            savings=savings_interval(cost, self.baseline, self.groups, both),
             alerts=round(self.weight[action > 0].sum()),
             f1=self.f1(action),
         )
 
-    def versus(self, action: np.ndarray, rival: np.ndarray, name: str) -> Verdict:
+    def gain(self, action: np.ndarray, rival: np.ndarray) -> Interval:
         """What `action` gains over the `rival` decisions, paired row by row."""
-        theirs = self.cost(rival)
-        gain = sum_interval(theirs - self.cost(action), self.groups)
-        return Verdict(against=name, cost=theirs.sum(), gain=gain, verdict=gain.verdict)
+        real, otherwise = (own.cost(rival) - own.cost(action) for own in (self, self._otherwise))
+        return sum_interval(real, self.groups, otherwise)
+
+    def versus(self, action: np.ndarray, rival: np.ndarray, name: str) -> Verdict:
+        gain = self.gain(action, rival)
+        return Verdict(against=name, cost=self.cost(rival).sum(), gain=gain, verdict=gain.verdict)
+
+    @cached_property
+    def _otherwise(self) -> Self:
+        """Had each row's outcome been the other."""
+        return replace(self, y=~self.y, stated_baseline=self.baseline_action)

@@ -53,3 +53,27 @@ def test_savings_may_be_zero_wherever_the_money_may():
     cost = baseline * rng.uniform(0.3, 0.6, 60)
     assert sum_interval(baseline - cost, case).low < 0
     assert savings_interval(cost, baseline, case).low < 0
+
+
+def test_a_gain_that_cannot_turn_into_a_large_loss_is_not_doubted_as_if_it_could():
+    # Six frauds of about 500 caught, for 40 needless calls of 5; the rest pass either way.
+    gain = np.array([300, 400, 450, 500, 600, 900, *[-5] * 40, *[0] * 400], float)
+    otherwise = np.array([*[-5] * 6, *[500] * 40, *[0] * 400], float)
+    assert sum_interval(gain).low < 0 < sum_interval(gain, None, otherwise).low
+
+
+def lower_limits_of_no_gain(spread):
+    """Passing saves a call, and loses the amount of a rare fraud: nothing on average."""
+    rng, call = np.random.default_rng(0), 0.005 * np.exp(spread**2 / 2)
+    for _ in range(400):
+        amount, y = rng.lognormal(0, spread, 2_000), rng.random(2_000) < 0.005
+        gain, otherwise = (call - amount * outcome for outcome in (y, ~y))
+        yield sum_interval(gain).low, sum_interval(gain, None, otherwise).low
+
+
+def test_knowing_the_other_outcome_keeps_false_gains_rare():
+    assert np.mean([low > 0 for _, low in lower_limits_of_no_gain(0.5)]) <= 0.035
+
+
+def test_heavy_tails_keep_the_whole_allowance_wherever_it_decides():
+    assert all((plain > 0) == (known > 0) for plain, known in lower_limits_of_no_gain(1.5))
