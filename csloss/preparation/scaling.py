@@ -2,22 +2,17 @@
 
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
-from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
 
-from csloss.preparation.binned import Residuals, binned
-from csloss.preparation.sampling import SampleSize, thinned
+from csloss.preparation.selection import ALWAYS_KEPT, evidence_alone, worth_keeping
 
 LARGEST_INPUT = 1e18  # Its square is still a float32.
 _VECTORS = ("low", "high", "center", "spread", "mean", "gain")
 _RAMP_VECTORS = ("ramp_low", "ramp_high", "ramp_mean")
 _SAMPLE_ROWS = 4_096
 _QUARTILE_RANGES = 3.0  # Within this many of the median, asinh is close to a straight line.
-_FOR_JUDGING = SampleSize(least=8_000, ratio=1, most=8_000)
-_ALWAYS_KEPT = 32
-_NOISE_AMONG_KEPT = 0.2
 _BENT_COLUMNS, _RAMPS = 12, 8
 _TELLING = 2.0  # Standard errors.
 _TOO_RARE_TO_BEND = 0.02  # So rare a class lies in the tails, which ramps only blur.
@@ -50,11 +45,10 @@ class Scaler:
     def selective(cls, x: np.ndarray, y: np.ndarray, bends: bool = True) -> Self:
         """Robust, without the noise among many columns, and with ramps on the most telling."""
         bends = bends and _TOO_RARE_TO_BEND < y.mean() < 1 - _TOO_RARE_TO_BEND
-        if x.shape[1] <= _ALWAYS_KEPT and not bends:
+        if x.shape[1] <= ALWAYS_KEPT and not bends:
             return cls.fit(x)
-        rows = thinned(y, _FOR_JUDGING, np.random.default_rng(0))[0]
-        evidence = Residuals(y[rows]).evidence(binned(x[rows].T.copy()))
-        kept = _worth_keeping(evidence)
+        evidence = evidence_alone(x, y)
+        kept = worth_keeping(evidence, ALWAYS_KEPT)
         scaler = cls.fit(x) if len(kept) == x.shape[1] else replace(cls.fit(x[:, kept]), kept=kept)
         return scaler._with_ramps(x, evidence[kept]) if bends else scaler
 
@@ -135,16 +129,6 @@ class Scaler:
         ]
         vectors = zip(("ramped", *_RAMP_VECTORS), np.reshape(ramps, (-1, 4)).T, strict=True)
         return self.from_dict(self.to_dict() | dict(vectors))
-
-
-def _worth_keeping(evidence: np.ndarray) -> np.ndarray:
-    """By Benjamini and Hochberg's rule: weak columns stay where they are many."""
-    order = np.argsort(-evidence, kind="stable")
-    chances = np.array([NormalDist().cdf(-z) for z in evidence[order]])
-    passed = np.flatnonzero(
-        chances <= _NOISE_AMONG_KEPT * np.arange(1, len(order) + 1) / len(order)
-    )
-    return np.sort(order[: max(passed.max(initial=0) + 1, _ALWAYS_KEPT)])
 
 
 def _asinh(z: np.ndarray) -> np.ndarray:

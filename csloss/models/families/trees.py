@@ -12,10 +12,12 @@ from csloss.models.contract import Family, Settings
 from csloss.models.graph import Graph
 from csloss.models.threads import one_native_thread
 from csloss.preparation.examples import Examples
+from csloss.preparation.selection import ALWAYS_KEPT, evidence_alone, worth_keeping
 
 MAX_TREES = 1_000
 _PATIENCE = 15
 _REAL_IMPROVEMENT = 1e-3  # As a share of the loss of the base rate alone.
+_RARE_ROWS_A_COLUMN = 20
 _CELLS_WORTH_THREADS = 500_000
 _LESS_OR_EQUAL, _SUM = 0, 1
 # Before 1.24, ONNX Runtime takes a tree for a leaf if its root's two children, a leaf and a branch,
@@ -74,10 +76,7 @@ def _fit(
     train: Examples, validation: Examples | None, settings: Settings, length: int | None
 ) -> FittedTrees:
     weight, shift = train.levelled()
-    # scikit-learn cannot bin a column that has no value at all.
-    columns = np.flatnonzero(~np.isnan(train.x).all(axis=0))
-    if not columns.size:
-        raise InputError("every column is empty in the rows that one fold learns from")
+    columns = _columns_to_read(train)
     model = HistGradientBoostingClassifier(
         learning_rate=0.1,
         max_iter=length or MAX_TREES,
@@ -102,6 +101,18 @@ def _fit(
     with one_native_thread("openmp", train.x.size < _CELLS_WORTH_THREADS):
         model.fit(train.x[:, columns], train.y, sample_weight=weight, **checks)
     return FittedTrees(model, columns, shift)
+
+
+def _columns_to_read(train: Examples) -> np.ndarray:
+    # scikit-learn cannot bin a column that has no value at all.
+    columns = np.flatnonzero(~np.isnan(train.x).all(axis=0))
+    if not columns.size:
+        raise InputError("every column is empty in the rows that one fold learns from")
+    # With enough rows, trees withstand noise and can use columns that tell only together.
+    least = max(ALWAYS_KEPT, np.bincount(train.y).min() // _RARE_ROWS_A_COLUMN)
+    if len(columns) <= least:
+        return columns
+    return columns[worth_keeping(evidence_alone(train.x[:, columns], train.y), least)]
 
 
 def _with_a_branch(nodes: np.ndarray) -> np.ndarray:
