@@ -15,7 +15,7 @@ from csloss.errors import InputError
 from csloss.estimators.base import WAY_ON, CostClassifier
 from csloss.estimators.pricing import RowCosts
 from csloss.names import as_list
-from csloss.preparation.encoding import fit_encoded
+from csloss.preparation.encoder_fitting import fit_encoded
 from csloss.preparation.examples import Examples
 from csloss.preparation.new_rows import Preparer
 from csloss.preparation.roles import Roles

@@ -81,7 +81,6 @@ def fit_policy(
         id=problem.id,
         time=problem.time,
         weight=problem.roles.weight,
-        group=problem.roles.group,
         labels=problem.labels,
         cutoffs={},
         typical=typical,

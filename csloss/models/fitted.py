@@ -10,7 +10,8 @@ from csloss.models.blend import Blend
 from csloss.models.contract import Family, Fitted, Settings
 from csloss.models.directions import encoded_directions
 from csloss.models.graph import Graph
-from csloss.preparation.encoding import Encoder, fit_encoded
+from csloss.preparation.encoder_fitting import fit_encoded
+from csloss.preparation.encoding import Encoder
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import Features
 

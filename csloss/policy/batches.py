@@ -17,8 +17,9 @@ from csloss.policy.scoring import Scored
 from csloss.policy.unfamiliar import UnfamiliarRows
 from csloss.policy.why import Why
 from csloss.preparation.history.new_rows import with_history
-from csloss.tables import Kind, TableWriter, copy_of
+from csloss.tables import Kind, copy_of
 from csloss.tables.user_table import UserTable
+from csloss.tables.writing import TableWriter
 
 if TYPE_CHECKING:
     from csloss.policy.policy import Policy

@@ -19,7 +19,7 @@ from csloss.preparation.history.plan import History
 if TYPE_CHECKING:
     from csloss.policy.policy import Policy
 
-_ROLES = ("target", "id", "time", "weight", "group")
+_ROLES = ("target", "id", "time", "weight")
 _PLAIN = (*_ROLES, "labels", "cutoffs", "typical", "explained_by", "table_columns", "evidence")
 _PARTS = ("reference", "learned_rows", "links", "protected", "history", "probe")
 

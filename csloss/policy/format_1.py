@@ -7,12 +7,12 @@ import numpy as np
 from csloss.costs.table import CLASSES, CostTable
 from csloss.policy.fingerprint import fingerprint_of
 from csloss.policy.model import runtime_version
-from csloss.policy.reasons import CANDIDATES
 from csloss.policy.reference import around
 from csloss.policy.rules import AboveZero, LeastExpectedCost
 from csloss.preparation.format_1 import migrated_encoder
 
 _UNUSED_LEAVES = 2
+_TRIED_BY_REASONS = 20
 
 
 def migrated(content: dict[str, Any]) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
         "encoder": migrated_encoder(content["encoder"]),
         "rule": (AboveZero if cost_trained else LeastExpectedCost).name,
         "fixed_costs": _fixed(content["costs"], constants, example) if cost_trained else None,
-        "explained_by": list(evidence["importance"])[:CANDIDATES],
+        "explained_by": list(evidence["importance"])[:_TRIED_BY_REASONS],
         "table_columns": list(evidence["columns"]),
         "learned_rows": None,
         "protected": {},

@@ -7,14 +7,16 @@ import base64
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from csloss.preparation.hashing import mixed, row_hashes
-from csloss.preparation.problem import Problem
 from csloss.preparation.values import as_numbers, extent
+
+if TYPE_CHECKING:
+    from csloss.preparation.problem import Problem
 
 _MOST_ROWS, _ROWS_OF_A_PART = 400_000, 100_000
 _MOST_BYTES, _BYTES_A_ROW = 500_000, 3
@@ -43,7 +45,7 @@ class LearnedRows:
     views: list["LearnedRows"] | None = None
 
     @classmethod
-    def of(cls, problem: Problem, columns: list[str]) -> Self:
+    def of(cls, problem: "Problem", columns: list[str]) -> Self:
         n_rows, case = len(problem.frame), problem.examples.case
         whole = problem.n_rows == n_rows <= _MOST_ROWS
         rows = slice(None, None, 1 if whole else math.ceil(n_rows / _ROWS_OF_A_PART))

@@ -1,16 +1,18 @@
 """The columns that tied training's rows together, and so tie those of a later table too."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from csloss.names import match_name
-from csloss.preparation.problem import Problem
-from csloss.preparation.repeats import Cases
+from csloss.preparation.cases import Cases
 from csloss.preparation.values import as_numbers
 from csloss.tables import Kind, kind_of
+
+if TYPE_CHECKING:
+    from csloss.preparation.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Links:
     cases: Cases | None
 
     @classmethod
-    def of(cls, problem: Problem) -> Self:
+    def of(cls, problem: "Problem") -> Self:
         time, cases = problem.time, problem.separation.cases
         names = [*([time] if time else ()), *(cases.columns if cases else ())]
         return cls({name: kind_of(problem.frame[name]) for name in names}, time, cases)

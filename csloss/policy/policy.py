@@ -1,10 +1,14 @@
-"""A model with its columns, encoding and cost formulas: all that a decision needs."""
+"""A model with its columns, encoding and cost formulas: all that a decision needs.
+
+A service starts with only what `load` and `decide_one` need. Batches, reasons, history and the
+report are imported by the methods that use them.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,29 +20,26 @@ from csloss.files import PathLike, numbered_folder
 from csloss.names import find_name, match_name
 from csloss.plain import from_plain
 from csloss.policy import storage
-from csloss.policy.batches import SetAside, decisions
 from csloss.policy.capacity import stored_cutoffs, within_capacity
-from csloss.policy.content import content_of, fields_of
+from csloss.policy.content import content_of
 from csloss.policy.far_outside import FarOutside
 from csloss.policy.fingerprint import COLUMN, fingerprint_of
 from csloss.policy.groups import Groups
 from csloss.policy.learned_rows import LearnedRows
-from csloss.policy.letters import Wording
 from csloss.policy.links import Links
-from csloss.policy.live import Live
-from csloss.policy.model import require_runtime
 from csloss.policy.probe import Probe
 from csloss.policy.reference import Reference
 from csloss.policy.scoring import Scored, Scorer
-from csloss.policy.why import Why
-from csloss.preparation.history.columns import own_columns
-from csloss.preparation.history.coverage import needs_history
-from csloss.preparation.history.new_rows import with_history
 from csloss.preparation.history.plan import History
-from csloss.report.results import Evidence
 from csloss.tables import Kind, ReadOptions, zone_of
 from csloss.tables.options import DEFAULT_OPTIONS
 from csloss.tables.user_table import UserTable
+
+if TYPE_CHECKING:
+    from csloss.policy.batches import SetAside
+    from csloss.policy.letters import Wording
+    from csloss.policy.live import Live
+    from csloss.report.results import Evidence
 
 Table: TypeAlias = pd.DataFrame | PathLike
 
@@ -56,7 +57,6 @@ class Policy:
     id: str | None
     time: str | None
     weight: str | None
-    group: str | None
     labels: dict[str, str]
     cutoffs: dict[str, float | None]  # The gain for each unit to beat; None once costs change.
     typical: list[float]  # An ordinary encoded row, which reasons compare with.
@@ -77,8 +77,11 @@ class Policy:
     @property
     def columns(self) -> list[str]:
         """The columns that a row to decide must have."""
-        needed = [*self.scorer.kinds, *(self.history.kinds if self.history else ())]
-        return own_columns(self.history, needed)
+        if not self.history:
+            return list(self.scorer.kinds)
+        from csloss.preparation.history.columns import own_columns
+
+        return own_columns(self.history, [*self.scorer.kinds, *self.history.kinds])
 
     @cached_property
     def fingerprint(self) -> str:
@@ -99,8 +102,8 @@ class Policy:
         time: str | None = None,
         id: str | None = None,
         reasons: bool = False,
-        letter: bool | Wording = False,
-        bad_rows: SetAside | None = None,
+        letter: "bool | Wording" = False,
+        bad_rows: "SetAside | None" = None,
         read: ReadOptions | None = None,
     ) -> Iterator[pd.DataFrame]:
         """The id, `action`, `proba` and each action's expected cost, in constant memory.
@@ -120,6 +123,9 @@ class Policy:
                 that takes them as DataFrames. Without it, such a row is an error.
             read: How to read a file that cannot say for itself.
         """
+        from csloss.policy.batches import decisions
+        from csloss.policy.why import Why
+
         source, past = (
             UserTable.of(data, read),
             None if history is None else UserTable.of(history, read),
@@ -131,7 +137,7 @@ class Policy:
         self,
         row: Mapping[str, Any],
         reason: bool = False,
-        letter: bool | Wording = False,
+        letter: "bool | Wording" = False,
         *,
         read: ReadOptions | None = None,
     ) -> dict[str, Any]:
@@ -141,16 +147,20 @@ class Policy:
         training's range. `read` says how numbers and dates are spelled in text.
         """
         if self.history:
+            from csloss.preparation.history.coverage import needs_history
+
             raise needs_history(self.history, "decide rows one by one with policy.live(past)")
         return self.decided_one(row, reason, letter, read or DEFAULT_OPTIONS)
 
     def live(
         self, history: Table, *, id: str | None = None, read: ReadOptions | None = None
-    ) -> Live:
+    ) -> "Live":
         """For deciding rows as they come, after those of the log `history`.
 
         `id` is the column by which retries are known and outcomes recorded, if not the policy's.
         """
+        from csloss.policy.live import Live
+
         if not self.history:
             raise InputError("this policy was trained with no entity, so call its decide_one")
         return Live(
@@ -159,6 +169,8 @@ class Policy:
 
     def table(self, data: Table, history: Table | None, read: ReadOptions | None) -> UserTable:
         """The rows to decide, with their history columns if the policy learned from any."""
+        from csloss.preparation.history.new_rows import with_history
+
         past = None if history is None else UserTable.of(history, read)
         return with_history(self.history, UserTable.of(data, read), past)
 
@@ -166,7 +178,7 @@ class Policy:
         self,
         row: Mapping[str, Any],
         reason: bool,
-        letter: bool | Wording = False,
+        letter: "bool | Wording" = False,
         read: ReadOptions = DEFAULT_OPTIONS,
     ) -> dict[str, Any]:
         """`decide_one` for a row that holds any history columns."""
@@ -180,6 +192,8 @@ class Policy:
         result: dict[str, Any] = {"action": self.actions[values.index(min(values))]}
         result.update(zip(self._output_names, outputs, strict=True))
         if reason or letter is not False:
+            from csloss.policy.why import Why
+
             result |= Why(self, reason, letter).of_one(row, result["action"], read)
         result[COLUMN] = self.fingerprint
         if outside := self._far_outside(numbers):
@@ -260,7 +274,9 @@ class Policy:
         return summary(self._results)
 
     @property
-    def _results(self) -> Evidence:
+    def _results(self) -> "Evidence":
+        from csloss.report.results import Evidence
+
         return from_plain(Evidence, self.evidence)
 
     @cached_property
@@ -276,17 +292,3 @@ class Policy:
     @cached_property
     def _own_cutoffs(self) -> dict[Pool, float]:
         return stored_cutoffs(self.cutoffs, self.actions)
-
-
-def load(folder: PathLike) -> Policy:
-    """Open a saved policy. It runs no code from the folder, and imports no training library."""
-    require_runtime()
-    content, graph = storage.read(folder)
-    try:
-        policy = Policy(**fields_of(content, graph))
-        vars(policy)["fingerprint"] = content["fingerprint"]  # It outlives a change of format.
-    except Exception as error:  # ONNX Runtime's errors share no narrower class.
-        raise storage.damaged(folder, str(error).partition("\n")[0]) from error
-    if policy.probe:
-        policy.probe.check(policy.scorer.model)
-    return policy

@@ -1,11 +1,11 @@
 """Which columns are dates, which of them says when each row happened, and what each may teach."""
 
 import re
-from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from csloss.preparation.encoding import Calendar
 from csloss.preparation.values import DAY, extent, seconds_of
 from csloss.tables import kind_of
 
@@ -34,38 +34,26 @@ _SERIAL_WORD = re.compile(r"(^|[\W_])(date|datetime|time|timestamp)([\W_]|$)")
 _CONVINCING_DAYS = 32  # More than a run of serial numbers can pass for.
 
 
-@dataclass(frozen=True)
-class Calendar:
-    """The `parts` that each date column gives. "age" is its days before the `event` date.
+def calendar_of(frame: pd.DataFrame, event: str | None, forward: bool = True) -> Calendar:
+    """A cycle that the table does not repeat would tell a model only when a row was.
 
-    `zoned` says whether a column's times had zones. One that it lacks takes either sort.
+    Without folds that go `forward`, the weekday of a burst would pass for a pattern too.
     """
-
-    parts: dict[str, list[str]] = field(default_factory=dict)
-    event: str | None = None
-    zoned: dict[str, bool] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame, event: str | None, forward: bool = True) -> "Calendar":
-        """A cycle that the table does not repeat would tell a model only when a row was.
-
-        Without folds that go `forward`, the weekday of a burst would pass for a pattern too.
-        """
-        event = event if event in frame and kind_of(frame[event]) == "date" else None
-        parts = {}
-        for name, column in frame.items():
-            if kind_of(column) == "date":
-                first, last = extent(seconds_of(column))
-                span = last - first if forward or name != event else 0
-                useful = {
-                    "day": not event and _is_birth_date(column),
-                    "age": event not in (None, name),
-                    "hour": True,
-                    "weekday": span >= 14 * DAY,
-                    "season": span >= 2 * _YEAR - 31 * DAY,
-                }
-                parts[name] = [part for part, is_useful in useful.items() if is_useful]
-        return cls(parts, event)
+    event = event if event in frame and kind_of(frame[event]) == "date" else None
+    parts = {}
+    for name, column in frame.items():
+        if kind_of(column) == "date":
+            first, last = extent(seconds_of(column))
+            span = last - first if forward or name != event else 0
+            useful = {
+                "day": not event and _is_birth_date(column),
+                "age": event not in (None, name),
+                "hour": True,
+                "weekday": span >= 14 * DAY,
+                "season": span >= 2 * _YEAR - 31 * DAY,
+            }
+            parts[name] = [part for part, is_useful in useful.items() if is_useful]
+    return Calendar(parts, event)
 
 
 def event_date(frame: pd.DataFrame) -> str | None:

@@ -2,28 +2,19 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from csloss.errors import InputWarning
-from csloss.names import name_key
-from csloss.preparation.categories import MAX_LEVELS, UNSEEN, Category
-from csloss.preparation.dates import Calendar
-from csloss.preparation.derived import Formula, Known, Rate
-from csloss.preparation.examples import Examples
-from csloss.preparation.features import Features
-from csloss.preparation.formula_search import useful_formulas
-from csloss.preparation.odd_numbers import are_codes, marks_and_offset
-from csloss.preparation.sampling import SampleSize, thinned
-from csloss.preparation.splits import inner_folds
+from csloss.preparation.categories import UNSEEN, Category
+from csloss.preparation.derived import Formula, Rate
 from csloss.preparation.values import DAY, seconds_of
-from csloss.tables import Kind, kind_of
+from csloss.tables import Kind
 
-_FOR_SEARCHING = SampleSize(least=10_000, ratio=1, most=10_000)
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 # Each from a date and the event date, as seconds: one of each, or arrays of them.
@@ -34,6 +25,18 @@ _DATE_PARTS: dict[str, Callable[[Any, Any], Any]] = {
     "weekday": lambda seconds, _: (seconds // DAY + 3) % 7,
     "season": lambda seconds, _: seconds / DAY % 365.2425,
 }
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """The `parts` that each date column gives. "age" is its days before the `event` date.
+
+    `zoned` says whether a column's times had zones. One that it lacks takes either sort.
+    """
+
+    parts: dict[str, list[str]] = field(default_factory=dict)
+    event: str | None = None
+    zoned: dict[str, bool] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,56 +57,6 @@ class Encoder:
     formulas: list[Formula] = field(default_factory=list)
     gap: float = 0.0
     probability: str | None = None
-
-    @classmethod
-    def fit(cls, examples: Examples, features: Features) -> Self:
-        """Encode these same examples with `out_of_fold`, which keeps their labels from them."""
-        encoder = cls._of_single_columns(examples, features)
-        known = encoder._known(examples, encoder._plain(examples.x))
-        sizes = {name: len(category) + 1 for name, category in encoder.categories.items()}
-        rates = [
-            Rate(name, of, [0.0] * sizes[name]).learned(known)
-            for name, category in encoder.categories.items()
-            if category.rare
-            for of in ("risk", "share")
-        ]
-        encoder = replace(encoder, rates=rates)
-        if not features.derives:
-            return encoder
-        rows = thinned(examples.y, _FOR_SEARCHING, np.random.default_rng(0))[0]
-        x = np.hstack([known.x.T, encoder._held_out(examples, known)])[rows]
-        ranks = {name: values[rows] for name, values in known.ranks.items()}
-        some = Known(x.T.copy(), ranks, known.y[rows], known.weight[rows], np.arange(len(rows)))
-        free = [at for at, name in enumerate(encoder.numbers) if name not in features.directions]
-        ages = [
-            at for at, (_, part) in enumerate(encoder._parts, len(encoder.numbers)) if part == "age"
-        ]
-        formulas = useful_formulas(some, free, ages, sizes)
-        return replace(encoder, formulas=[formula.learned(known) for formula in formulas])
-
-    @classmethod
-    def _of_single_columns(cls, examples: Examples, features: Features) -> Self:
-        frame, y, calendar = examples.x, examples.y, features.calendar
-        numbers, parts, categories, offsets, marks = [], {}, {}, {}, dict(features.marks)
-        # By name, so that the order of a file's columns changes no result.
-        for name in sorted(frame.columns, key=name_key):
-            kind = kind_of(column := frame[name])
-            if kind == "date":
-                parts[name] = calendar.parts[name]
-            elif kind == "text" or name in features.codes:
-                categories[name] = Category.fit(column, y, MAX_LEVELS)
-            else:
-                numbers.append(name)
-                found, offset = marks_and_offset(values := column.to_numpy())
-                if offset:
-                    offsets[name] = offset
-                if features.derives and name not in features.directions:
-                    if found:
-                        marks[name] = found
-                    if are_codes(values, y):
-                        categories[name] = Category.fit(column, y, named=0)
-        encoder = cls(numbers, replace(calendar, parts=parts), categories, offsets, marks)
-        return replace(encoder, gap=features.gap, probability=features.probability)
 
     @property
     def dates(self) -> dict[str, list[str]]:
@@ -134,7 +87,7 @@ class Encoder:
         sources: list[tuple[str, ...]]
         sources = [(name,) for name, at in self.spans.items() for _ in range(at.start, at.stop)]
         sources += [(name,) for name, _, _ in self._marks]
-        for column in self._derived:
+        for column in self.derived:
             names = [sources[place][0] for place in column.places]
             sources.append((*names, column.category) if column.category else tuple(names))
         return sources
@@ -164,15 +117,9 @@ class Encoder:
         return found
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        x, ranks = self._plain(frame)
-        for place, column in enumerate(self._derived, self._first_derived):
-            x[:, place] = _finite(column(x.T, ranks))
-        return x
-
-    def out_of_fold(self, examples: Examples) -> np.ndarray:
-        """For rows to learn from. Each is looked up in tables made from other rows, as in use."""
-        x, ranks = self._plain(examples.x)
-        x[:, self._first_derived :] = self._held_out(examples, self._known(examples, (x, ranks)))
+        x, ranks = self.plain(frame)
+        for place, column in enumerate(self.derived, self.first_derived):
+            x[:, place] = finite(column(x.T, ranks))
         return x
 
     def one(self, numbers: np.ndarray, others: Mapping[str, Any]) -> tuple[np.ndarray, list[str]]:
@@ -190,10 +137,10 @@ class Encoder:
         for name, offset in self.offsets.items():
             at = self.spans[name].start
             row[at] = numbers[at] - offset
-        for place, (_, at, mark) in enumerate(self._marks, self._first_derived - len(self._marks)):
+        for place, (_, at, mark) in enumerate(self._marks, self.first_derived - len(self._marks)):
             if numbers[at] == mark:
                 row[at], row[place] = np.nan, 1.0
-        for place, column in enumerate(self._derived, self._first_derived):
+        for place, column in enumerate(self.derived, self.first_derived):
             row[place] = min(max(column(row, ranks), -FLOAT32_MAX), FLOAT32_MAX)
         return row[None], [name for name in self.levels if ranks[name] == UNSEEN]
 
@@ -217,26 +164,26 @@ class Encoder:
         return {name: int(count) for name, count in counts.items() if count}
 
     @cached_property
-    def _derived(self) -> Sequence[Rate | Formula]:
+    def derived(self) -> Sequence[Rate | Formula]:
         return [*self.rates, *self.formulas]
 
     @cached_property
-    def _first_derived(self) -> int:
-        return self.width - len(self._derived)
+    def first_derived(self) -> int:
+        return self.width - len(self.derived)
 
     @cached_property
     def _marks(self) -> list[tuple[str, int, float]]:
         return [(n, self.spans[n].start, mark) for n, marks in self.marks.items() for mark in marks]
 
     @cached_property
-    def _parts(self) -> list[tuple[str, str]]:
+    def parts(self) -> list[tuple[str, str]]:
         return [(name, part) for name, parts in self.dates.items() for part in parts]
 
     def _date_parts(self, seconds: Mapping[str, Any]) -> list[Any]:
         event = seconds.get(self.calendar.event or "", np.nan)
-        return [_DATE_PARTS[part](seconds[name], event) for name, part in self._parts]
+        return [_DATE_PARTS[part](seconds[name], event) for name, part in self.parts]
 
-    def _plain(self, frame: pd.DataFrame) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def plain(self, frame: pd.DataFrame) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """All but the derived columns, and each category's ranks."""
         x = np.zeros((len(frame), self.width), dtype=np.float32)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -250,44 +197,15 @@ class Encoder:
         for name, levels in self.levels.items():
             rows = np.flatnonzero((ranks[name] >= 0) & (ranks[name] < len(levels)))
             x[rows, self.spans[name].start + ranks[name][rows]] = 1
-        first = self._first_derived - len(self._marks)
+        first = self.first_derived - len(self._marks)
         for place, (name, at, mark) in enumerate(self._marks, first):
             rows = frame[name].to_numpy() == mark
             x[rows, at], x[rows, place] = np.nan, 1
         return np.clip(x, -FLOAT32_MAX, FLOAT32_MAX, out=x), ranks
 
-    def _known(self, examples: Examples, plain: tuple[np.ndarray, dict[str, np.ndarray]]) -> Known:
-        weight = examples.levelled()[0]
-        weight = np.ones(len(examples)) if weight is None else weight
-        return Known(plain[0].T, plain[1], examples.y, weight, np.arange(len(examples)))
 
-    def _held_out(self, examples: Examples, known: Known) -> np.ndarray:
-        x = np.empty((len(examples), len(self._derived)), np.float32)
-        looks_up = any(column.category for column in self._derived)
-        folds = inner_folds(examples, self.gap) if looks_up else []
-        for place, column in enumerate(self._derived):
-            if column.category is None:
-                x[:, place] = _finite(column(known.x, known.ranks))
-                continue
-            for train, test in folds:
-                learned = column.learned(known._replace(rows=train))
-                x[test, place] = _finite(learned(known.x, known.ranks)[test])
-        return x
-
-
-def _finite(values: np.ndarray) -> np.ndarray:
+def finite(values: np.ndarray) -> np.ndarray:
     return values.clip(-FLOAT32_MAX, FLOAT32_MAX)
-
-
-def fit_encoded(
-    train: Examples, validation: Examples | None, features: Features
-) -> tuple[Encoder, Examples, Examples | None]:
-    """An encoder that learned from both, and each encoded out of fold."""
-    both = train.joined(validation)
-    encoder = Encoder.fit(both, features)
-    x = encoder.out_of_fold(both)
-    validation = validation and replace(validation, x=x[-len(validation) :])
-    return encoder, replace(train, x=x[: len(train)]), validation
 
 
 def warn_of_unseen(counts: Mapping[str, int]) -> None:

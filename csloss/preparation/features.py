@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from csloss.errors import InputError
-from csloss.preparation.dates import Calendar
+from csloss.preparation.encoding import Calendar
 from csloss.preparation.roles import PERSON
 from csloss.preparation.values import as_numbers
 from csloss.preparation.zones import sorts

@@ -3,7 +3,7 @@
 import numpy as np
 
 from csloss.errors import InputError
-from csloss.preparation.dates import Calendar
+from csloss.preparation.encoding import Calendar
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import Features
 from csloss.preparation.odd_numbers import marks_and_offset

@@ -5,12 +5,12 @@ A model that met one of them would recall the label of the others.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from csloss.preparation.cases import Cases
 from csloss.preparation.hashing import mixed, row_hashes
 from csloss.preparation.roles import PERSON
 from csloss.preparation.sampling import SampleSize, rarer_class, thinned
@@ -25,24 +25,6 @@ _FEWEST_ROWS, _LEAST_SHARE = 10, 0.05  # Of the rarer class, that have a fellow.
 _FEWEST_CASES = 3
 _FOR_SEARCHING = SampleSize(20_000, 1, 50_000)
 _PROBES, _RIVALS = 100, 10_000
-
-
-@dataclass(frozen=True)
-class Cases:
-    """Rows that agree in all `columns` are one case, unless they hold one of the `placeholders`."""
-
-    columns: list[str]
-    placeholders: list[int] = field(default_factory=list)
-
-    def keys(self, frame: pd.DataFrame, numbers: np.ndarray) -> np.ndarray:
-        """`(N,)` uint64. A row that is linked to no other gets its own, from its number."""
-        hashes = row_hashes(frame, self.columns)
-        alone = frame[self.columns].isna().all(axis=1).to_numpy()
-        alone = alone | np.isin(hashes, np.array(self.placeholders, np.uint64))
-        return np.where(alone, mixed(numbers.astype(np.uint64)), hashes)
-
-    def codes(self, frame: pd.DataFrame) -> np.ndarray:
-        return pd.factorize(self.keys(frame, np.arange(len(frame))))[0]
 
 
 class _Agreement(NamedTuple):

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from csloss.preparation.dates import Calendar, event_date, is_later, is_written_afterwards
+from csloss.preparation.cases import Cases
+from csloss.preparation.dates import calendar_of, event_date, is_later, is_written_afterwards
+from csloss.preparation.encoding import Calendar
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import Features, choose_features
 from csloss.preparation.history.columns import Column
 from csloss.preparation.leaks import refuse_leaks, whether_set
 from csloss.preparation.own_score import score_alone
-from csloss.preparation.repeats import Cases, find_cases, find_people
+from csloss.preparation.repeats import find_cases, find_people
 from csloss.preparation.roles import Roles
 from csloss.preparation.splits import Separation, fewest_of_a_class
 from csloss.preparation.timeline import Timeline
@@ -87,7 +89,7 @@ class Screening:
     def _features(self, frame: pd.DataFrame, separation: Separation) -> Features:
         timeline, trusted = separation.timeline, self.roles.trusted
         event = timeline.name if timeline else event_date(frame)
-        calendar = Calendar.of(frame, event, separation.forward or not timeline)
+        calendar = calendar_of(frame, event, separation.forward or not timeline)
         # A time in plain numbers has no parts that come round again.
         clocks = [event] if event in frame and event not in {*calendar.parts, *trusted} else []
         roles, of_cases = self.roles, separation.cases.columns if separation.cases else ()

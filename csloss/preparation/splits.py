@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from csloss.errors import InputError
+from csloss.preparation.cases import Cases
 from csloss.preparation.examples import Examples
 from csloss.preparation.hashing import random_keys
-from csloss.preparation.repeats import Cases
 from csloss.preparation.sampling import FOR_FITTING, FOR_VALIDATING
 from csloss.preparation.timeline import Timeline
 

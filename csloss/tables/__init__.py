@@ -5,12 +5,10 @@ from csloss.tables.frames import as_pandas, kind_of, typed_frame, typed_value
 from csloss.tables.options import Kind, ReadOptions
 from csloss.tables.reading import column_names, read_batches, read_table
 from csloss.tables.views import copy_of, zone_of
-from csloss.tables.writing import TableWriter
 
 __all__ = [
     "Kind",
     "ReadOptions",
-    "TableWriter",
     "as_pandas",
     "column_names",
     "copy_of",

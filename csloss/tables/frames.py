@@ -23,8 +23,13 @@ from csloss.tables.cells import (
     without_zone,
 )
 from csloss.tables.date_text import date_of_number
-from csloss.tables.header import check_width
-from csloss.tables.options import DEFAULT_OPTIONS, MAX_CELL_CHARACTERS, Kind, ReadOptions
+from csloss.tables.options import (
+    DEFAULT_OPTIONS,
+    MAX_CELL_CHARACTERS,
+    Kind,
+    ReadOptions,
+    check_width,
+)
 from csloss.tables.shapes import date_of, number_of
 from csloss.tables.source import Chunk, Raw, Request, Source
 from csloss.tables.typed import typed_chunks

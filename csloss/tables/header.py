@@ -8,7 +8,7 @@ from itertools import zip_longest
 from csloss.errors import InputError
 from csloss.files import PathLike
 from csloss.tables.dialect import usual_width
-from csloss.tables.options import MAX_COLUMNS
+from csloss.tables.options import check_width
 
 HEAD_ROWS = 200
 _DATA = re.compile(r"[-+($€£ ]*\d[-\d.,:/ ]*(?:[eE][-+]?\d+)?[%)€ ]*")
@@ -36,11 +36,6 @@ def find_header(rows: Sequence[Sequence[str]], path: PathLike) -> Header:
         if any(cell.strip() for cell in cells)
     }
     return Header(at, names)
-
-
-def check_width(columns: int, path: PathLike) -> None:
-    if columns > MAX_COLUMNS:
-        raise InputError(f"{path} has {columns:,} columns; the limit is {MAX_COLUMNS:,}")
 
 
 def _header_row(filled: list[list[str]], usual: int) -> int:

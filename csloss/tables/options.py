@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from csloss.errors import InputError, require_choice
+from csloss.files import PathLike
 
 Kind = Literal["number", "text", "date"]
 
@@ -44,3 +45,8 @@ class ReadOptions:
 
 
 DEFAULT_OPTIONS = ReadOptions()
+
+
+def check_width(columns: int, path: PathLike) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{path} has {columns:,} columns; the limit is {MAX_COLUMNS:,}")

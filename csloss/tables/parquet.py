@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from csloss.errors import InputError
 from csloss.names import match_name, quoted
 from csloss.tables.cells import as_strings, declared_kind, is_string
-from csloss.tables.header import check_width
+from csloss.tables.options import check_width
 from csloss.tables.source import Chunk, Request, Source, share_of
 
 BATCH_ROWS = 250_000

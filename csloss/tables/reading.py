@@ -11,7 +11,6 @@ import pandas as pd
 
 from csloss.errors import InputError, InputWarning, NoRows
 from csloss.files import PathLike
-from csloss.tables.delimited import open_delimited
 from csloss.tables.options import DEFAULT_OPTIONS, Kind, ReadOptions
 from csloss.tables.source import WHOLE, Request, Share, Source
 from csloss.tables.typed import TypedChunk, typed_chunks
@@ -97,6 +96,8 @@ def _open(name: PathLike, options: ReadOptions) -> Source:
         from csloss.tables.excel import open_excel
 
         return open_excel(path, options)
+    from csloss.tables.delimited import open_delimited
+
     return open_delimited(path, options)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 import pyarrow as pa
@@ -13,8 +13,10 @@ from csloss.files import PathLike
 from csloss.tables import Kind, ReadOptions, column_names, read_batches, typed_frame
 from csloss.tables.frames import as_pandas, frame_source
 from csloss.tables.reading import file_source
-from csloss.tables.sieve import Sieve
 from csloss.tables.source import WHOLE, Share, no_rows, share_of
+
+if TYPE_CHECKING:
+    from csloss.tables.sieve import Sieve
 
 _BATCH_ROWS = 500_000
 
@@ -26,7 +28,7 @@ class UserTable:
     data: pd.DataFrame | PathLike
     options: ReadOptions
     totals: bool = True  # whether a DataFrame may end in a row of totals
-    sieve: Sieve | None = None  # which keeps bad rows out of every batch
+    sieve: "Sieve | None" = None  # which keeps bad rows out of every batch
 
     @classmethod
     def of(cls, data: Any, options: ReadOptions | None = None) -> Self:

@@ -12,6 +12,7 @@ from lightning.pytorch.trainer.states import TrainerFn
 from csloss.costs.cells import COST_NAMES
 from csloss.costs.table import Cost
 from csloss.errors import InputError
+from csloss.preparation.encoder_fitting import out_of_fold
 from csloss.preparation.examples import Examples
 from csloss.preparation.sampling import FOR_FITTING, FOR_HOLDING, SampleSize
 from csloss.training.batches import DrawnBatches
@@ -52,7 +53,7 @@ class BatchNeeds:
     ) -> DrawnBatches:
         """From typed rows. Every process gets as many batches."""
         loss, recipe = None, RECIPES["fast"]
-        encoded = replace(train, x=inputs.encoder.out_of_fold(train))
+        encoded = replace(train, x=out_of_fold(inputs.encoder, train))
         if self.model is not None:
             check_costs_visible(self.model, encoded)
             loss, recipe = self.model.hparams["loss"], self.model.recipe

@@ -12,7 +12,7 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 
 from csloss.errors import InputError
 from csloss.files import PathLike, check_output
-from csloss.tables import TableWriter
+from csloss.tables.writing import TableWriter
 from csloss.training.datamodule import CostDataModule
 from csloss.training.processes import from_each, rank_and_world
 

@@ -9,6 +9,7 @@ from lightning.pytorch.utilities import rank_zero_info
 from csloss.costs.table import Cost
 from csloss.errors import InputWarning
 from csloss.plain import from_plain, to_plain
+from csloss.preparation.encoder_fitting import fit_encoder, out_of_fold
 from csloss.preparation.encoding import Encoder
 from csloss.preparation.format_1 import migrated_encoder
 from csloss.preparation.history.plan import History
@@ -47,8 +48,8 @@ class FittedData:
         frame, sizes, seed = problem.frame, settings.held_out, settings.seed or 0
         holdout = Holdout.plan(replace(problem.examples, x=frame), problem.separation, sizes, seed)
         train = problem.examples.take(holdout.rows("train", frame))
-        encoder = Encoder.fit(train, replace(problem.features, derives=RECIPES[recipe].derives))
-        x = encoder.out_of_fold(train)
+        encoder = fit_encoder(train, replace(problem.features, derives=RECIPES[recipe].derives))
+        x = out_of_fold(encoder, train)
         scalers = {name: own.scaler(x, train.y) for name, own in RECIPES.items()}
         kinds = {name: kind_of(frame[name]) for name in holdout.columns}
         levels = levels_to_code(train.x[list(encoder.levels)]) if settings.category_codes else None

@@ -22,7 +22,8 @@ from csloss.policy.scoring import Scored
 from csloss.preparation.examples import row_weights
 from csloss.preparation.labels import known_outcomes
 from csloss.report.results_in_use import Change, WhatIf
-from csloss.tables import Kind, ReadOptions, TableWriter, copy_of
+from csloss.tables import Kind, ReadOptions, copy_of
+from csloss.tables.writing import TableWriter
 
 
 class NoFreshRows(InputError):

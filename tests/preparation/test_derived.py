@@ -9,7 +9,8 @@ import pytest
 from scipy.special import expit
 
 from csloss.plain import from_plain, to_plain
-from csloss.preparation.dates import Calendar
+from csloss.preparation.dates import calendar_of
+from csloss.preparation.encoder_fitting import fit_encoder, out_of_fold
 from csloss.preparation.encoding import Encoder
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import Features
@@ -24,8 +25,8 @@ N = 4_000
 def fitted(columns, y, gap=0.0, **by_row):
     frame = typed_frame(pd.DataFrame(columns))
     examples = Examples(frame, y, np.zeros((len(y), 2, 2)), np.ones(len(y)), **by_row)
-    calendar = Calendar.of(frame, "at")
-    return Encoder.fit(examples, Features(list(frame), {}, calendar, gap=gap)), examples
+    calendar = calendar_of(frame, "at")
+    return fit_encoder(examples, Features(list(frame), {}, calendar, gap=gap)), examples
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_no_label_of_a_case_reaches_its_own_rows(dated, rng, shops):
     case, time = rng.integers(0, 500, N), rng.random(N) if dated else None
     encoder, examples = fitted({"shop": shops}, rng.random(N) < 0.3, case=case, time=time)
     flipped = replace(examples, y=examples.y ^ (case == 7))
-    moved = (encoder.out_of_fold(examples) != encoder.out_of_fold(flipped)).any(axis=1)
+    moved = (out_of_fold(encoder, examples) != out_of_fold(encoder, flipped)).any(axis=1)
     assert not moved[case == 7].any() and moved.mean() > 0.2
 
 
@@ -64,7 +65,7 @@ def test_a_label_counts_only_once_it_has_arrived(rng, shops):
     time = rng.uniform(0, 100, N)
     encoder, examples = fitted({"shop": shops}, rng.random(N) < 0.3, gap=15, time=time)
     flipped = replace(examples, y=examples.y ^ (time > 50))
-    moved = (encoder.out_of_fold(examples) != encoder.out_of_fold(flipped)).any(axis=1)
+    moved = (out_of_fold(encoder, examples) != out_of_fold(encoder, flipped)).any(axis=1)
     assert not moved[time <= 65].any() and moved[time > 80].mean() > 0.8
 
 

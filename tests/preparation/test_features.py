@@ -5,8 +5,8 @@ import pytest
 from csloss import ReadOptions
 from csloss.costs.table import CostTable
 from csloss.preparation.categories import MAX_LEVELS
-from csloss.preparation.dates import Calendar
-from csloss.preparation.encoding import Encoder
+from csloss.preparation.encoder_fitting import fit_encoder
+from csloss.preparation.encoding import Calendar
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import IDENTIFIER, Features, choose_features
 from csloss.preparation.roles import Roles
@@ -23,7 +23,7 @@ Y = np.arange(N) % 10 == 0
 
 def fitted(frame, y, calendar):
     examples = Examples(frame, y, np.zeros((len(y), 2, 2)), np.ones(len(y)))
-    return Encoder.fit(examples, Features(list(frame), {}, calendar))
+    return fit_encoder(examples, Features(list(frame), {}, calendar))
 
 
 def test_encoding_by_hand():

@@ -12,7 +12,8 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from csloss import InputError
-from csloss.tables import TableWriter, read_table, writing
+from csloss.tables import read_table, writing
+from csloss.tables.writing import TableWriter
 
 SUFFIXES = [".csv", ".tsv", ".parquet", ".xlsx"]
 FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "\t=1", '=HYPERLINK("a","b")']

@@ -12,7 +12,7 @@ from csloss.models.families import NAMES
 from csloss.models.fitted import Models
 from csloss.models.graph import Graph
 from csloss.policy.model import Model
-from csloss.preparation.dates import Calendar
+from csloss.preparation.dates import calendar_of
 from csloss.preparation.examples import Examples
 from csloss.preparation.features import choose_features
 from csloss.tables import typed_frame
@@ -33,7 +33,7 @@ def test_the_graph_gives_the_models_own_logits_on_unlike_rows(
 ):
     train = examples(cards[:2_000])
     [family], settings = to_train(loss, model)[0].families, Settings.stated(0, recipe, "cpu")
-    features = choose_features(train.x, Calendar.of(train.x, "time"))
+    features = choose_features(train.x, calendar_of(train.x, "time"))
     models = Models.fit([family], train, None, features, settings, {family: 50})
     unlike = new_cards.assign(amount=new_cards["amount"] * 5 - 20, device_score=np.nan)
     new = examples(pd.concat([cards[:2_000], new_cards, unlike]))
