@@ -18,6 +18,8 @@ def action_costs(y: np.ndarray, costs: np.ndarray) -> np.ndarray:
 
 def chosen(by_action: np.ndarray, action: np.ndarray) -> np.ndarray:
     """`(N,)`: each row's entry of `by_action` `(N, A)` for the action that it got."""
+    if by_action.shape[1] == 2:
+        return np.where(action, by_action[:, 1], by_action[:, 0])
     return np.take_along_axis(by_action, action.astype(np.intp)[:, None], axis=1)[:, 0]
 
 

@@ -98,9 +98,9 @@ def _two_classes(truth: np.ndarray, decided: np.ndarray, pos_label: Any) -> list
     if decided.dtype == bool and truth.dtype != bool:  # Flags, whatever the labels are called.
         return [_two_classes(truth, truth, pos_label)[0], decided]
     both = np.stack([truth, decided])
-    # Small integers are the usual case, and need no sort.
-    if both.size and both.dtype.kind in "biu" and int(both.max()) - int(both.min()) <= 1:
-        distinct = np.unique([both.min(), both.max()])
+    ends = [both.min(), both.max()] if both.size and both.dtype.kind in "biu" else []
+    if ends and int(ends[1]) - int(ends[0]) <= 1:  # The usual case, which needs no sort.
+        distinct = np.unique(ends)
     else:
         distinct = np.array(list(dict.fromkeys(both.ravel().tolist())), dtype=both.dtype)
     positives = distinct[are_positive(distinct.tolist(), pos_label, "pos_label")]

@@ -68,7 +68,9 @@ def utf8_blocks(path: Path, encoding: str, skip_lines: int) -> Iterator[bytes]:
         for _ in range(skip_lines):
             text.readline()
         sizes = chain(FIRST_BLOCK_SIZES, repeat(BLOCK_SIZE))
-        while block := (text.read(next(sizes)) + _next_line(text, path)).encode():
+        while lines := text.read(next(sizes)):
+            lines += _next_line(text, path)  # in place, where + would copy the block
+            block = lines.encode()
             yield block + _rest_of_quoted_cell(text, path) if _has_odd_quotes(block) else block
 
 
