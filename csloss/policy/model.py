@@ -3,6 +3,7 @@
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -51,16 +52,24 @@ class Model:
         if len(x) <= _CHUNK_ROWS:
             return self._run(x, costs).astype(np.float64)
         threads = min(os.cpu_count() or 1, _MOST_THREADS)
-        n_chunks = threads * math.ceil(len(x) / _CHUNK_ROWS / threads)
+        size = math.ceil(len(x) / threads)
+
+        def share(first: int) -> np.ndarray:
+            stop = min(first + size, len(x))
+            edges = pairwise([*range(first, stop, _CHUNK_ROWS), stop])
+            return np.concatenate([self._run(x[a:b], costs[a:b]) for a, b in edges])
+
+        # This thread takes a share too, as it would only wait.
         with ThreadPoolExecutor(threads) as pool:
-            chunks = pool.map(self._run, *(np.array_split(part, n_chunks) for part in (x, costs)))
-            return np.concatenate(list(chunks), dtype=np.float64)
+            others = pool.map(share, range(size, len(x), size))
+            return np.concatenate([share(0), *others], dtype=np.float64)
 
     def logit_of_one(self, x: np.ndarray, costs: list[tuple[float, float]]) -> float:
         """For one row, with its costs as `CostTable.of_one` gives them."""
         return self._run(x, np.array(costs).T[None] if self._takes_costs else x).item()
 
     def _run(self, x: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        x = np.ascontiguousarray(x)  # Here, each chunk's thread does it, and in cache.
         if not self._takes_costs:
             return self._session.run(["logit"], {"x": x})[0].ravel()
         inputs = {"x": x, "costs": costs.reshape(len(x), 4).astype(np.float32)}

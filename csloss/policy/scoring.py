@@ -51,7 +51,7 @@ class Scorer:
             yield self.scored(frame, self.costs.matrix(frame))
 
     def scored(self, frame: pd.DataFrame, costs: np.ndarray) -> Scored:
-        x = self.encoder(frame)
+        x = self.encoder.by_column(frame)
         return Scored(frame, x, costs, self.model.logits(x, costs))
 
     def expected(self, scored: Scored) -> np.ndarray:

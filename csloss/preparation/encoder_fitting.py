@@ -58,7 +58,7 @@ def out_of_fold(encoder: Encoder, examples: Examples) -> np.ndarray:
     """For rows to learn from. Each is looked up in tables made from other rows, as in use."""
     x, ranks = encoder.plain(examples.x)
     x[:, encoder.first_derived :] = _held_out(encoder, examples, _known(examples, (x, ranks)))
-    return x
+    return np.ascontiguousarray(x)
 
 
 def _of_single_columns(examples: Examples, features: Features) -> Encoder:

@@ -117,6 +117,10 @@ class Encoder:
         return found
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
+        return np.ascontiguousarray(self.by_column(frame))
+
+    def by_column(self, frame: pd.DataFrame) -> np.ndarray:
+        """The same values, with each column together in memory, as they are quickest to make."""
         x, ranks = self.plain(frame)
         for place, column in enumerate(self.derived, self.first_derived):
             x[:, place] = finite(column(x.T, ranks))
@@ -185,9 +189,10 @@ class Encoder:
 
     def plain(self, frame: pd.DataFrame) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """All but the derived columns, and each category's ranks."""
-        x = np.zeros((len(frame), self.width), dtype=np.float32)
+        x = np.zeros((len(frame), self.width), np.float32, order="F")
         with np.errstate(over="ignore", invalid="ignore"):
-            x[:, : len(self.numbers)] = frame[self.numbers].to_numpy(np.float32)
+            for place, name in enumerate(self.numbers):
+                x[:, place] = frame[name].to_numpy()
             for name, offset in self.offsets.items():
                 x[:, self.spans[name].start] = frame[name].to_numpy(np.float64) - offset
             seconds = {name: seconds_of(frame[name]) for name in self.dates}
