@@ -17,6 +17,7 @@ from csloss.preparation.history.log import Log
 from csloss.preparation.history.plan import History
 from csloss.preparation.history.training_rows import joined, log_roles, with_row_id
 from csloss.preparation.labels import POSITIVE, UNKNOWN, spellings, unknown_in_words
+from csloss.preparation.oversampling import refuse_made_up_rows
 from csloss.preparation.roles import Roles
 from csloss.preparation.screening import Screening
 from csloss.preparation.splits import Separation, fewest_of_a_class
@@ -83,6 +84,10 @@ class Problem:
         examples, features, separation = screening(examples, stands_for, timeline)
         if not features.names:
             raise InputError("no column is left to learn from, after identifiers and constants")
+        if not roles.group and "group" not in roles.switched_off:
+            own = (name for name in features.names if name not in {*made, *features.codes})
+            numbers = sorted(name for name in own if kind_of(examples.x[name]) == "number")
+            refuse_made_up_rows(examples, numbers, separation.forward)
         if roles.score:
             notices.append(
                 f"these figures hold only if `{roles.score}` comes from a model that did not learn "
