@@ -24,6 +24,7 @@ from csloss.policy.probe import Probe
 from csloss.policy.reasons import CANDIDATES, raises
 from csloss.policy.scoring import Scored, Scorer
 from csloss.preparation.examples import Examples
+from csloss.preparation.formula_leaks import refuse_leaking_formulas
 from csloss.preparation.history.columns import own_columns
 from csloss.preparation.history.training_rows import warm_rows
 from csloss.preparation.sampling import FOR_FITTING, SampleSize
@@ -55,6 +56,7 @@ def fit_policy(
     validation: Validation, ledger: Ledger, method: Method, settings: Settings, held: HeldOut
 ) -> FittedPolicy:
     problem, models = validation.problem, cast(Models, held.final)
+    refuse_leaking_formulas(problem, models.encoder)
     examples, rng = problem.examples, np.random.default_rng(settings.seed)
     blend = Blend.average(len(method.families))
     if method.calibrated:

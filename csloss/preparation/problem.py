@@ -35,8 +35,8 @@ FEWEST_OF_A_CLASS = 10
 class Problem:
     """`frame` holds every column of the examples' rows, and `numbers` their places in the table.
 
-    They stand for `n_rows` rows. `notices` say which others were left out, and how far
-    the split can be trusted.
+    Each `stands_for` some of the table's rows. `notices` say which others were left out, and how
+    far the split can be trusted.
     """
 
     frame: pd.DataFrame
@@ -47,7 +47,7 @@ class Problem:
     roles: Roles
     features: Features
     separation: Separation
-    n_rows: int
+    stands_for: np.ndarray
     notices: list[str]
     history: History | None = None
 
@@ -110,11 +110,15 @@ class Problem:
             roles=roles,
             features=features.with_zones(sample.frame, sample.zones),
             separation=separation,
-            n_rows=round(stands_for.sum()),
+            stands_for=stands_for,
             notices=notices,
         )
         history = sample.history and with_row_id(sample.history, problem.frame, problem.id)
         return replace(problem, history=history)
+
+    @property
+    def n_rows(self) -> int:
+        return round(self.stands_for.sum())
 
     @property
     def time(self) -> str | None:
