@@ -1,7 +1,7 @@
 """Whether a period's scores, positives and costs are what training leads one to expect."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,9 @@ class Outcomes:
     variance: float = 0.0
     at_risk: float = 0.0  # The part of the expected cost that grows with the risk.
     largest_surprise: float = 0.0
+    risk: float = 0.0
+    squared_risk: float = 0.0
+    positives_risk: float = 0.0
 
     def add(
         self,
@@ -37,7 +40,7 @@ class Outcomes:
         weight: np.ndarray,
         y: np.ndarray,
     ) -> None:
-        costs = costs * weight[:, None, None]
+        risk, costs = proba, costs * weight[:, None, None]
         cost = money.chosen(money.action_costs(y, costs), action)
         forecast = money.chosen(expected_costs(proba, costs), action)
         swing = money.chosen(costs[:, 1] - costs[:, 0], action)
@@ -54,8 +57,34 @@ class Outcomes:
         self.variance += (proba * (1 - proba) * swing**2).sum()
         self.at_risk += (proba * np.abs(swing)).sum()
         self.largest_surprise = (cost - forecast).max(initial=self.largest_surprise)
+        self.risk += weight @ risk
+        self.squared_risk += weight @ risk**2
+        self.positives_risk += weight[y] @ risk[y]
 
-    def positives_check(self, reference: Reference) -> Check:
+    def checks(
+        self, pending: "Outcomes", reference: Reference, has_probability: bool
+    ) -> list[Check]:
+        """Of the positives and of the cost. `pending` holds the rows with no label, as negatives.
+
+        If positives may have been confirmed first, too much must still be so with those rows.
+        """
+        found = [self._positives_check(reference), self._cost_check(reference, has_probability)]
+        if not pending.weight or self._is_fair_sample(pending):
+            return found
+        every = Outcomes(*np.add(astuple(self), astuple(pending)))
+        every.largest_surprise = self.largest_surprise
+        return list(map(_widened, found, every.checks(Outcomes(), reference, has_probability)))
+
+    def _is_fair_sample(self, pending: "Outcomes") -> bool:
+        """Whether the scores of the `pending` are like those of all these, not of the negatives."""
+        if self.positives >= self.weight:
+            return False
+        negatives = (self.risk - self.positives_risk) / (self.weight - self.positives)
+        theirs = pending.risk / pending.weight
+        error = math.sqrt(self.squared_risk / self.weight * (1 / self.rows + 1 / pending.rows))
+        return theirs > max((negatives + self.risk / self.weight) / 2, negatives + error)
+
+    def _positives_check(self, reference: Reference) -> Check:
         """Against the training rate, which is itself known only so well."""
         rate = reference.positive_share
         usual = rate * self.weight
@@ -63,7 +92,7 @@ class Outcomes:
         variance = (1 - rate) * usual * (each + usual / reference.positives) + each**2
         return _check(self.positives, usual, variance * reference.dispersion)
 
-    def cost_check(self, reference: Reference, has_probability: bool) -> Check:
+    def _cost_check(self, reference: Reference, has_probability: bool) -> Check:
         """The band allows for chance, for the model's own error, and for the costliest row."""
         if not has_probability:  # Then there is no expected cost.
             return Check(value=self.cost, expected=None, low=None, high=None, alarm=False)
@@ -79,6 +108,13 @@ def mean_score_check(mean: float, n_rows: float, reference: Reference) -> Check:
     variance = reference.score_variance / n_rows
     variance += reference.mean_score**2 / reference.positives
     return _check(mean, reference.mean_score, variance * reference.dispersion)
+
+
+def _widened(check: Check, of_all: Check) -> Check:
+    if check.high is None or of_all.high is None:
+        return check
+    high = max(check.high, check.value + of_all.high - of_all.value)
+    return replace(check, high=high, alarm=check.alarm and not check.high < check.value <= high)
 
 
 def _check(value: float, expected: float, variance: float) -> Check:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from csloss.costs.decision import sigmoid
@@ -46,7 +47,7 @@ def monitor(
     score = Watch(reference.score, scorer.encoder)
     watched = {name: before for name, before in reference.columns.items() if name in scorer.kinds}
     watches = {name: Watch(before, scorer.encoder) for name, before in watched.items()}
-    n_rows, score_sum, squared_weights = 0, 0.0, 0.0
+    n_rows, score_sum, squared_weights, pending = 0, 0.0, 0.0, Outcomes()
     for scored, _, action in policy.decided(source, extra=policy.outcome_columns(source) | extra):
         frame, proba = scored.frame, sigmoid(scored.logits)
         weight = row_weights(frame, policy.weight)
@@ -59,6 +60,8 @@ def monitor(
         squared_weights += (weight**2).sum()
         if policy.target in frame:
             known, y = known_outcomes(frame[policy.target], policy.labels)
+            waiting = [part[~known] for part in (proba, scored.costs, action, weight)]
+            pending.add(*waiting, y=np.zeros(len(known) - len(y), bool))
             labelled = [part[known] for part in (proba, scored.costs, action, weight)]
             for (outcomes, by_group), rows in fresh.split([frame[known]]):
                 risk, costs, *taken = (part[rows] for part in (*labelled, y))
@@ -71,6 +74,11 @@ def monitor(
     binned = [name for name, before in watched.items() if before.shares]
     shown = [name for name, shift in shifts.items() if name in binned or shift.alarm]
     tally, labelled_groups = fresh.tally or (Outcomes(), None)
+    positives, cost = (
+        tally.checks(pending, reference, scorer.rule.has_probability)
+        if tally.weight
+        else (None, None)
+    )
     result = Monitoring(
         rows=n_rows,
         labelled_rows=tally.rows,
@@ -81,8 +89,8 @@ def monitor(
         not_watched=[
             name for name in policy.columns if name in scorer.kinds and name not in binned
         ],
-        positives=tally.positives_check(reference) if tally.weight else None,
-        cost=tally.cost_check(reference, scorer.rule.has_probability) if tally.weight else None,
+        positives=positives,
+        cost=cost,
         fairness=groups.fairness(labelled_groups, scorer.rule.has_probability) or None,
         not_compared=[name for name in policy.protected if name not in protected] or None,
     )

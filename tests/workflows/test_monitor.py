@@ -81,3 +81,17 @@ def test_the_usual_bursts_of_a_log_raise_few_alarms():
         for odds in (1, 4)
     )
     assert sum(usual) <= 2 and sum(fourfold) >= 16
+
+
+def test_positives_that_are_confirmed_first_raise_no_alarm_unless_they_are_too_many(watched):
+    def alarms(seed, positives_arrived, **changes):
+        cards = period(seed, **changes)
+        share = np.where(cards["fraud"], positives_arrived, 0.3)
+        arrived = np.random.default_rng(seed).random(len(cards)) < share
+        found = csloss.monitor(watched, cards.assign(fraud=cards["fraud"].where(arrived)))
+        return found["positives"]["alarm"] or found["cost"]["alarm"]
+
+    assert sum(alarms(seed, 1) for seed in range(8)) == 0
+    assert sum(alarms(seed, 1, fraud_odds=4) for seed in range(4)) == 4
+    # Where labels arrive at one pace, those that have arrived are enough.
+    assert sum(alarms(seed, 0.3, fraud_odds=4) for seed in range(8)) >= 6
