@@ -77,11 +77,21 @@ class LearnedRows:
         packed = base64.b64encode(np.packbits(bits).tobytes()).decode()
         return cls(columns, packed, min(float(chance), 1.0), whole=True)
 
-    def check(self, frame: pd.DataFrame) -> tuple[int, np.ndarray]:
-        """How many of these rows match, and `(N,)` which are fresh even if the tables overlap."""
-        matches = np.logical_or.reduce([sketch._matches(frame) for sketch in self._sketches])
+    def check(self, frame: pd.DataFrame) -> tuple[list[int], np.ndarray, np.ndarray]:
+        """How many of these rows match, and how many of those only in a view.
+
+        Then `(N,)` which are fresh even if the tables overlap, and which are later than any.
+        """
+        found = [sketch._matches(frame) for sketch in self._sketches]
+        matches = np.logical_or.reduce(found)
         later = as_numbers(frame[self.time]) > self.until if self.time else np.zeros_like(matches)
-        return int((matches & ~later).sum()), later | ~matches if self.whole else later
+        counts = [int((rows & ~later).sum()) for rows in (matches, matches & ~found[0])]
+        return counts, later | ~matches if self.whole else later, later
+
+    def may_miss_copies(self, n_matches: int, n_altered: int, n_rows: int) -> bool:
+        """Where some learned rows were altered, others may be so much that no view knows them."""
+        n_learned = len(self._bits) // (8 * _BYTES_A_ROW)
+        return self.overlaps(n_altered, n_rows) and n_matches < n_learned
 
     def overlaps(self, n_matches: int, n_rows: int) -> bool:
         """Whether more of a table's rows match than chance explains."""

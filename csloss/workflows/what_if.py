@@ -98,8 +98,9 @@ def what_if(
                 writer.write(pd.DataFrame({title: which} | shown)[changed])
         if (tally := fresh.tally) is None:
             raise NoFreshRows(
-                f"a policy learned from {fresh.n_left_out:,} of these rows, and too few others are "
-                "left to judge money on; give rows that are new to both, such as a later month"
+                f"a policy learned from {fresh.n_left_out:,} of these rows, or from rows that "
+                "they may be altered copies of, and too few others are left to judge money on; "
+                "give rows that are new to both, such as a later month"
             )
     interval, cautions = (
         tally.interval(),

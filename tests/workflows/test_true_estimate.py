@@ -464,3 +464,68 @@ def test_a_cost_that_hides_a_leak_between_two_columns_is_refused():
     table["repaid"] = table["amount"] * np.where(table["fraud"], 0.6, 1)
     with pytest.raises(InputError, match="the cost `amount - repaid` gives away"):
         train(table, cost_fn="amount - repaid", exclude="repaid")
+
+
+@pytest.mark.parametrize("net", ["settled * (1 - 0.3 * fraud)", "settled - 15 * fraud"])
+def test_a_leak_between_two_features_is_refused_unless_included(net):
+    table = payments(4_000, 0).eval("settled = amount * exp(noise / 3)").eval(f"net = {net}")
+    with pytest.raises(InputError, match=r"`(net|settled)` [-/] `(net|settled)` gives? away"):
+        train(table, model="linear")
+    assert pays(train(table, model="linear", include="net"))
+
+
+def traits(made_up=None):
+    """Six that say nothing, with more positives that are `made_up` from the real ones."""
+    rng = np.random.default_rng(0)
+    x, fraud = rng.normal(size=(3_000, 6)), rng.random(3_000) < 0.03
+    more = made_up(x[fraud], rng) if made_up else x[:0]
+    table = pd.DataFrame(np.vstack([x, more])).add_prefix("trait_")
+    return table.assign(amount=40.0, fraud=np.append(fraud, np.ones(len(more), bool)))
+
+
+def with_noise(x, rng):
+    return np.tile(x, (8, 1)) + rng.normal(0, 0.05, (8 * len(x), 6))
+
+
+def as_smote_does(x, rng):
+    nearest = np.linalg.norm(x[:, None] - x, axis=2).argsort(axis=1)
+    rows = rng.integers(len(x), size=2_800)
+    others = nearest[rows, rng.integers(1, 6, len(rows))]
+    return x[rows] + rng.random((len(rows), 1)) * (x[others] - x[rows])
+
+
+@pytest.mark.parametrize(("made_up", "cause"), [(with_noise, "noise"), (as_smote_does, "SMOTE")])
+def test_positives_made_from_others_are_refused(made_up, cause):
+    table = traits(made_up)
+    table.loc[table["fraud"].idxmax(), "trait_0"] = 999_999_999
+    with pytest.raises(InputError, match=f"of the positives .*{cause}.* before any oversampling"):
+        train(table)
+    assert pays(train(table, group="none"))  # which is what the refusal prevents
+
+
+@pytest.mark.parametrize("shape", ["rings", "line", "plane"])
+def test_positives_that_really_lie_together_are_not_taken_for_made_up(shape):
+    rng, table = np.random.default_rng(1), traits()
+    spots = {
+        "rings": rng.normal(size=(4, 6))[rng.integers(4, size=300)] + rng.normal(0, 0.3, (300, 6)),
+        "line": rng.normal(size=(300, 1)) * rng.normal(size=6),
+        "plane": rng.normal(size=(300, 2)) @ rng.normal(size=(2, 6)),
+    }
+    table["fraud"], table.iloc[:300, :6] = table.index < 300, spots[shape]
+    assert pays(train(table, include=list(table)[:6]))
+
+
+def test_where_some_learned_rows_were_altered_only_later_rows_are_judged():
+    months = [payments(2_000, seed, days=28, first_day=28 * seed) for seed in range(3)]
+    months = [rows.round({"score": 3, "noise": 3, "amount": 2}) for rows in months]
+    old, new = (train(rows, model="linear", folds=2) for rows in months[:2])
+    altered = months[1].round({"score": 2, "noise": 2})
+    with pytest.raises(InputError, match=r"2,000 of these rows, or .* altered copies"):
+        csloss.what_if(old, new, altered)
+    mixed = csloss.what_if(old, new, pd.concat([altered, months[2]]))
+    assert mixed["gain"] == csloss.what_if(old, new, months[2])["gain"]
+    # Once all the learned rows are found, or none was altered, the rest are new whatever their day.
+    same_month = payments(1_000, 9, days=27, first_day=28)
+    for learned in (months[1].round({"score": 1}), months[1][:500]):
+        judged = csloss.what_if(old, new, pd.concat([learned, same_month]))["labelled_rows"]
+        assert 990 <= judged <= 1_000
