@@ -1,6 +1,7 @@
-"""A row whose text is empty or only a word for a total, and whose amounts add up, is no data."""
+"""A row whose text is empty or only names a total, and whose amounts add up, is no data."""
 
 import math
+import re
 import warnings
 from collections.abc import Iterator
 
@@ -23,6 +24,8 @@ _WORDS = frozenset(
     for colon in ("", ":")
 )
 TOTAL_WORDS = pa.array(sorted(_WORDS))
+# `March total`, `Total for March` and `Total 2026`, but not `Total Fitness`.
+_PHRASE = r"(?i) (sub)?totals?:?$|^(sub)?totals?:? (for |of |q?\d)"
 _RECENT_ROWS = 200
 _LABEL_COLUMNS = 3
 _CONVINCING_TERMS = 5
@@ -32,9 +35,10 @@ def without_totals(chunks: Iterator[Chunk], source: Source, decimal: str | None)
     """Leave out a total that ends the table, with a warning. Refuse any other."""
     marks, first_word = decimal or ".,", None
     for chunk in chunks:
-        if chunk.is_last and _is_total(chunk, source, marks):
+        labelled = chunk.is_last and _is_labelled(chunk)
+        if chunk.is_last and _is_total(chunk, source, marks, labelled):
             row = chunk.rows[-1]
-            if source.in_memory and not _is_labelled(chunk):  # its owner expects every row back
+            if source.in_memory and not labelled:  # its owner expects every row back
                 raise InputError(
                     f"row {row} is the sum of the rows above it; "
                     "drop it if it is a totals row, or move it up if it is a real row"
@@ -43,7 +47,7 @@ def without_totals(chunks: Iterator[Chunk], source: Source, decimal: str | None)
             warnings.warn(message, InputWarning, stacklevel=2)
             chunk = chunk.without_last_row()
         # The first subtotal adds up all the rows above it too, so it alone needs a look.
-        if first_word is None and (first_word := _first_word(chunk)) is not None:
+        if first_word is None and (first_word := _first_word(chunk, labelled)) is not None:
             so_far = chunk[: first_word + 1]
             if _is_total(so_far, source, marks) or _is_stale_total(so_far, marks):
                 raise InputError(
@@ -53,9 +57,8 @@ def without_totals(chunks: Iterator[Chunk], source: Source, decimal: str | None)
         yield chunk
 
 
-def _is_total(chunk: Chunk, source: Source, marks: str) -> bool:
+def _is_total(chunk: Chunk, source: Source, marks: str, labelled: bool = True) -> bool:
     """Of the chunk's last row. Beside a word, the largest number will do: others may be means."""
-    labelled = _is_labelled(chunk)
     for mark in marks:
         positions, recent = _recent_amounts(chunk, mark)
         is_marked = labelled or len(positions) < len(chunk.columns)
@@ -88,7 +91,7 @@ def _recent_amounts(chunk: Chunk, mark: str) -> tuple[list[int], np.ndarray]:
         values = _numbers(raw[-_RECENT_ROWS:], mark)
         if not math.isnan(values[-1]):
             recent[at] = values
-        elif _last_text(raw) not in (None, *_WORDS):
+        elif (text := _last_text(raw)) is not None and not _names_a_total(text):
             recent.clear()
             break
     return list(recent), _summable(list(recent.values())).reshape(-1, min(len(chunk), _RECENT_ROWS))
@@ -132,12 +135,20 @@ def _down_to(end: Chunk, source: Source, positions: list[int]) -> Iterator[Chunk
 def _is_labelled(chunk: Chunk) -> bool:
     """In a DataFrame the word may be the row's index."""
     texts = (_last_text(raw) for raw in chunk.columns.values() if _may_hold_text(raw))
-    return chunk.rows[-1] in _WORDS or any(text in _WORDS for text in texts)
+    return chunk.rows[-1] in _WORDS or any(map(_names_a_total, filter(None, texts)))
 
 
-def _first_word(chunk: Chunk) -> int | None:
-    for raw in map(chunk.columns.get, range(_LABEL_COLUMNS)):
-        if _may_hold_text(raw) and (found := as_mask(pc.is_in(as_strings(raw), TOTAL_WORDS))).any():
+def _names_a_total(text: str) -> bool:
+    return text in _WORDS or re.search(_PHRASE, text) is not None
+
+
+def _first_word(chunk: Chunk, or_phrase: bool) -> int | None:
+    """Looking for `March total` is slow, and a table that has such rows ends in a total."""
+    for raw in filter(_may_hold_text, map(chunk.columns.get, range(_LABEL_COLUMNS))):
+        found = as_mask(pc.is_in(strings := as_strings(raw), TOTAL_WORDS))
+        if or_phrase:
+            found = found | as_mask(pc.match_substring_regex(strings, _PHRASE))
+        if found.any():
             return int(found.argmax())
     return None
 

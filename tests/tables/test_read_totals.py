@@ -12,7 +12,14 @@ ROWS = "shop,amount,rate,Class\nA,10.5,0.1,0\nB,20,0.2,1\nC,21,0.3,0\n"
 
 @pytest.mark.parametrize(
     "last",
-    ["Total,51.5,0.6,1", "TOTAL:,51.5,,", "Summe,51.5,0.2,", ",51.5,,"],
+    [
+        "Total,51.5,0.6,1",
+        "TOTAL:,51.5,,",
+        "Summe,51.5,0.2,",
+        ",51.5,,",
+        "March total,51.5,,",
+        "Total 2026,51.5,0.6,1",
+    ],
 )
 @pytest.mark.parametrize("columns", [None, ["amount"], ["Class"]])
 def test_a_totals_row_is_left_out(read, last, columns):
@@ -22,7 +29,13 @@ def test_a_totals_row_is_left_out(read, last, columns):
 
 
 @pytest.mark.parametrize(
-    "ending", ["Total,99,,", "Total,51.5,,\nSource: the bank,,,", "Subtotal,51.5,,\nD,5,0.1,0"]
+    "ending",
+    [
+        "Total,99,,",
+        "Total,51.5,,\nSource: the bank,,,",
+        "Subtotal,51.5,,\nD,5,0.1,0",
+        "March total,51.5,,\nD,5,0.1,0\nApril total,5,,",
+    ],
 )
 def test_a_total_that_cannot_be_dropped_safely_is_refused(read, ending):
     with pytest.raises(InputError, match="row 5 looks like a totals row"):
@@ -35,6 +48,8 @@ def test_a_total_that_cannot_be_dropped_safely_is_refused(read, ending):
         "shop,city,amount,Class\nA,Rome,10,1\nB,Oslo,20,0\nTotal,Paris,7,1\n",
         "shop,amount\nTotal,10\nA,20\nTotal,7\n",
         "shop,amount\nA,10\nB,20\nTotal Fitness,70\n",
+        "shop,amount\nA,10\nB,20\nTotal Fitness,30\n",
+        "shop,amount\nA,10\nB,20\nStation Total,70\n",
         "shop,amount\nA,10\nB,20\nC,30\n",
         "a,b\n1,1\n2,2\n3,3\n6,6\n",
         "shop,amount,fee\nA,10,1\nB,20,1\nTotal,7,\n",
