@@ -15,7 +15,7 @@ class FarOutside:
     """`names` are those of a row's numbers, in order, and `watched` a reference's `columns`."""
 
     def __init__(self, names: Sequence[str], watched: Mapping[str, Distribution]) -> None:
-        ends = [_bounds(watched[name].range if name in watched else None) for name in names]
+        ends = [bounds(watched[name].range if name in watched else None) for name in names]
         self._names, self._low, self._high = names, *np.reshape(ends, (-1, 2)).T.copy()
 
     def __call__(self, numbers: np.ndarray) -> list[str]:
@@ -23,7 +23,7 @@ class FarOutside:
         return [self._names[at] for at in outside.nonzero()[0].tolist()]
 
 
-def _bounds(seen: list[float] | None) -> tuple[float, float]:
+def bounds(seen: list[float] | None) -> tuple[float, float]:
     if not seen:
         return -math.inf, math.inf
     low, high = seen

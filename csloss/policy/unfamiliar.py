@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from csloss.errors import InputWarning
+from csloss.policy.far_outside import bounds
 from csloss.policy.reference import Distribution
 from csloss.preparation.encoding import Encoder, warn_of_unseen
 
@@ -21,7 +22,8 @@ class UnfamiliarRows:
     def __init__(self, encoder: Encoder, watched: dict[str, Distribution]) -> None:
         self._encoder, self._unseen = encoder, Counter[str]()
         self._numbers = {name: entry.range for name, entry in watched.items() if entry.range}
-        self._watched = watched
+        self._watched, self._first_far = watched, dict[str, str]()
+        self._ends = {name: [*seen, *bounds(seen)] for name, seen in self._numbers.items()}
         self._rows, self._empty, self._outside = 0, Counter[str](), Counter[str]()
 
     def add(self, frame: pd.DataFrame, x: np.ndarray) -> None:
@@ -33,23 +35,34 @@ class UnfamiliarRows:
         names, some = features + others, slice(None, None, len(frame) // _CHECKED_ROWS + 1)
         encoded = x[some, [spans[name].start for name in features]]
         values = np.column_stack([encoded, *(frame[name].to_numpy()[some] for name in others)])
-        low, high = np.reshape([self._numbers[name] for name in names], (-1, 2)).T
+        low, high, least, most = np.reshape([self._ends[name] for name in names], (-1, 4)).T
         slack = 1e-6 * (abs(high) + abs(low))  # For the digits that float32 drops.
         outside = (values < low - slack) | (values > high + slack)
+        if (far := (values < least) | (values > most)).any():
+            for at in np.flatnonzero(far.any(axis=0)):
+                row = far[:, at].argmax()
+                found = f"{values[row, at]:,.6g} in row {frame.index[some][row]}"
+                self._first_far.setdefault(names[at], found)
         self._rows += len(values)
         self._empty.update(dict(zip(names, np.isnan(values).sum(axis=0), strict=True)))
         self._outside.update(dict(zip(names, outside.sum(axis=0), strict=True)))
 
     def warn(self) -> None:
         warn_of_unseen(self._unseen)
-        for name, (low, high) in self._numbers.items() if self._rows >= _FEWEST_ROWS else ():
+        enough = self._rows >= _FEWEST_ROWS
+        for name, (low, high) in self._numbers.items():
             empty_before = 1 - self._watched[name].filled
-            if (empty := self._empty[name] / self._rows) > 2 * empty_before + _MANY:
+            if enough and (empty := self._empty[name] / self._rows) > 2 * empty_before + _MANY:
                 _say(f"`{name}` is empty in {empty:.0%} of rows; in training, {empty_before:.0%}")
-            if (outside := self._outside[name] / self._rows) > _MANY:
+            if enough and (outside := self._outside[name] / self._rows) > _MANY:
                 _say(
                     f"`{name}` is outside training's range, {low:,.6g} to {high:,.6g}, in "
                     f"{outside:.0%} of rows; check its unit"
+                )
+            elif name in self._first_far:
+                _say(
+                    f"`{name}` has values far outside training's range, {low:,.6g} to {high:,.6g}, "
+                    f"such as {self._first_far[name]}; check their unit"
                 )
 
 

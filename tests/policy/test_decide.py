@@ -169,3 +169,11 @@ def test_one_instant_gets_one_decision_in_any_zone(new_cards, article_costs):
     assert policy.decide(there).equals(expected)
     assert policy.decide(there.astype({"time": str})).equals(expected)
     assert policy.decide_one(there.iloc[1].to_dict()) == policy.decide_one(rows.iloc[1].to_dict())
+
+
+@pytest.mark.parametrize("n_rows", [5, 400])
+def test_one_value_far_outside_trainings_range_is_named_with_its_row(policy, new_cards, n_rows):
+    rows = new_cards[:n_rows].copy()
+    rows.loc[3, "device_score"] = 1399
+    with pytest.warns(InputWarning, match=r"`device_score` has values far .* 1,399 in row 3;"):
+        policy.decide(rows)
