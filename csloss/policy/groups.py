@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from csloss.preparation.values import MISSING_LEVEL, level_codes
+from csloss.names import label_key
+from csloss.preparation.values import MISSING_LEVEL, as_born, level_codes, seconds_of
 from csloss.tables import Kind, kind_of
 
 _MOST_GROUPS = 12
@@ -17,7 +18,7 @@ REST = ("(other)", "(empty)")
 
 @dataclass(frozen=True)
 class Groups:
-    """Its commonest `levels` or, for many numbers or years, the bands between `edges`.
+    """Its commonest `levels` as first spelled or, for many numbers or years, bands by `edges`.
 
     `stand_ins` are the features that told of these groups in training, with their correlation.
     """
@@ -35,8 +36,13 @@ class Groups:
             return cls(kind, [], edges[edges < values.max()].tolist() or [values.median() - 1])
         codes, levels = level_codes(values)
         counts = np.bincount(codes, minlength=len(levels))
-        common = [levels[at] for at in np.argsort(-counts, kind="stable") if counts[at]]
-        return cls(kind, sorted(set(common[:_MOST_GROUPS]) - {MISSING_LEVEL}), [])
+        common = [at for at in np.argsort(-counts, kind="stable")[:_MOST_GROUPS] if counts[at]]
+        spelled = (
+            str(values.iloc[(codes == at).argmax()]).strip() if kind == "text" else levels[at]
+            for at in sorted(common, key=levels.__getitem__)
+            if levels[at] != MISSING_LEVEL
+        )
+        return cls(kind, list(spelled), [])
 
     @property
     def names(self) -> list[str]:
@@ -51,10 +57,13 @@ class Groups:
         values, empty = _values(column), len(self.names) - 1
         if self.edges:
             return np.where(values.isna(), empty, np.searchsorted(self.edges, values))
-        places = {level: at for at, level in enumerate(self.levels)} | {MISSING_LEVEL: empty}
+        places = {label_key(level): at for at, level in enumerate(self.levels)}
+        places[MISSING_LEVEL] = empty
         codes, levels = level_codes(values)
         return np.array([places.get(level, empty - 1) for level in levels])[codes]
 
 
 def _values(column: pd.Series) -> pd.Series:
-    return column.dt.year if kind_of(column) == "date" else column
+    if kind_of(column) != "date":
+        return column
+    return pd.Series(as_born(seconds_of(column)).astype("datetime64[s]")).dt.year

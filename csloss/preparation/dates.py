@@ -53,7 +53,8 @@ def calendar_of(frame: pd.DataFrame, event: str | None, forward: bool = True) ->
                 "season": span >= 2 * _YEAR - 31 * DAY,
             }
             parts[name] = [part for part, is_useful in useful.items() if is_useful]
-    return Calendar(parts, event)
+    births = [name for name in parts if _BIRTH_WORD.search(_words(frame[name]))]
+    return Calendar(parts, event, births=sorted(births))
 
 
 def event_date(frame: pd.DataFrame) -> str | None:

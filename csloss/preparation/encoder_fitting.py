@@ -81,7 +81,10 @@ def _of_single_columns(examples: Examples, features: Features) -> Encoder:
                     marks[name] = found
                 if are_codes(values, y):
                     categories[name] = Category.fit(column, y, named=0)
-    encoder = Encoder(numbers, replace(calendar, parts=parts), categories, offsets, marks)
+    births = [name for name in calendar.births if name in parts]
+    encoder = Encoder(
+        numbers, replace(calendar, parts=parts, births=births), categories, offsets, marks
+    )
     return replace(encoder, gap=features.gap, probability=features.probability)
 
 

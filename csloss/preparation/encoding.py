@@ -12,7 +12,7 @@ import pandas as pd
 from csloss.errors import InputWarning
 from csloss.preparation.categories import UNSEEN, Category
 from csloss.preparation.derived import Formula, Rate
-from csloss.preparation.values import DAY, seconds_of
+from csloss.preparation.values import DAY, as_born, seconds_of
 from csloss.tables import Kind
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -32,11 +32,13 @@ class Calendar:
     """The `parts` that each date column gives. "age" is its days before the `event` date.
 
     `zoned` says whether a column's times had zones. One that it lacks takes either sort.
+    `births` are birth dates, which never lie ahead.
     """
 
     parts: dict[str, list[str]] = field(default_factory=dict)
     event: str | None = None
     zoned: dict[str, bool] = field(default_factory=dict)
+    births: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -185,6 +187,7 @@ class Encoder:
 
     def _date_parts(self, seconds: Mapping[str, Any]) -> list[Any]:
         event = seconds.get(self.calendar.event or "", np.nan)
+        seconds = {**seconds, **{n: as_born(seconds[n], event) for n in self.calendar.births}}
         return [_DATE_PARTS[part](seconds[name], event) for name, part in self.parts]
 
     def plain(self, frame: pd.DataFrame) -> tuple[np.ndarray, dict[str, np.ndarray]]:

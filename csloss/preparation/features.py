@@ -11,7 +11,7 @@ import pandas as pd
 from csloss.errors import InputError
 from csloss.preparation.encoding import Calendar
 from csloss.preparation.roles import PERSON
-from csloss.preparation.values import as_numbers
+from csloss.preparation.values import DAY, as_numbers
 from csloss.preparation.zones import sorts
 from csloss.tables import kind_of
 
@@ -81,7 +81,7 @@ def choose_features(
             names.append(name)
             codes += [name] if is_code and kind == "number" else []
             uses[name] = _use(
-                "text" if is_code else kind, values, _date_parts_in_words(calendar, name)
+                "text" if is_code else kind, values, _date_parts_in_words(calendar, name, values)
             )
     return Features(names, uses, calendar, codes=codes)
 
@@ -120,8 +120,8 @@ def _is_identifier(name: str, kind: str, values: np.ndarray) -> bool:
     return bool(counts_rows or is_code)
 
 
-def _date_parts_in_words(calendar: Calendar, name: str) -> str:
-    parts = calendar.parts.get(name, [])
+def _date_parts_in_words(calendar: Calendar, name: str, values: np.ndarray) -> str:
+    parts = [p for p in calendar.parts.get(name, []) if p != "hour" or (values % DAY > 0).any()]
     return ", ".join(f"days before `{calendar.event}`" if p == "age" else p for p in parts)
 
 
@@ -130,6 +130,6 @@ def _use(kind: str, values: np.ndarray, date_parts: str) -> str:
         n_levels = len(pd.unique(values[~np.isnan(values)]))
         use = f"category, {n_levels:,} levels"
     else:
-        use = f"date: {date_parts}" if kind == "date" else "number"
+        use = f"date: {date_parts}".removesuffix(": ") if kind == "date" else "number"
     n_missing = int(np.isnan(values).sum())
     return f"{use}, {n_missing:,} missing" if n_missing else use

@@ -1,5 +1,8 @@
 """A typed column as plain numbers."""
 
+import time
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +12,7 @@ from csloss.tables import kind_of
 
 MISSING_LEVEL = ""
 DAY = 86_400
+_CENTURY, _PREGNANCY = 36_525 * DAY, 300 * DAY
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
@@ -31,6 +35,11 @@ def seconds_of(dates: pd.Series) -> np.ndarray:
     """Whole seconds since 1970, NaN where missing."""
     stamps = dates.to_numpy().astype("datetime64[s]")
     return np.where(np.isnat(stamps), np.nan, stamps.astype(np.int64))
+
+
+def as_born(seconds: Any, event: Any = np.nan) -> Any:
+    """A birth that is far ahead of today and of its row was written like 31/01/55, for 1955."""
+    return seconds - _CENTURY * (seconds > np.fmax(event, time.time()) + _PREGNANCY)
 
 
 def require_times(column: pd.Series) -> None:

@@ -107,3 +107,25 @@ def test_a_small_table_with_no_recent_positives_has_a_gap(days):
     arrived = ROWS["y"] & ((AT.max() - AT).dt.days >= days)
     found = Timeline.of(AT, None, np.where(arrived, POSITIVE, NEGATIVE), np.ones(N))
     assert days - 2 < found.gap / 86_400 < days + 12
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_birth_year_in_two_digits_is_never_in_the_future(dated, tmp_path):
+    days = np.random.default_rng(1).integers(0, 50 * 365, N)
+    born = pd.Series(pd.Timestamp("1950-01-01") + pd.to_timedelta(days, "D"))
+    table = ROWS.assign(y=ROWS["y"] & (days > 5_000), **({"at": AT} if dated else {}))
+    long, short = (table.assign(born=born.dt.strftime(f"%d %b %{year}")) for year in "Yy")
+    short.to_csv(tmp_path / "short.csv", index=False)
+    policy = csloss.load(train(long.assign(born=born)).save(tmp_path / "model"))
+    risk = policy.decide(long)["proba"].to_numpy()
+    assert risk[days < 3_000].mean() < 0.7 * risk.mean()
+    assert policy.decide(tmp_path / "short.csv")["proba"].to_numpy() == pytest.approx(risk)
+    oldest = short.iloc[days.argmin()].to_dict()
+    assert policy.decide_one(oldest)["proba"] == pytest.approx(risk[days.argmin()], rel=1e-4)
+    bands = train(tmp_path / "short.csv", protected="born").evidence["fairness"]["born"]["groups"]
+    assert next(iter(bands)).startswith("up to 195")
+
+
+def test_a_date_with_no_time_of_day_is_not_said_to_give_the_hour():
+    uses = [train(ROWS.assign(at=at)).evidence["columns"]["at"] for at in (AT, AT.dt.floor("D"))]
+    assert uses == ["date: hour, weekday", "date: weekday"]

@@ -38,7 +38,7 @@ def fair(tmp_path_factory):
 def test_the_evidence_names_the_favoured_group_and_the_stand_ins(fair):
     found = csloss.load(fair).evidence
     sex, age = found["fairness"]["sex"], found["fairness"]["age"]
-    assert sex["favoured"] == "f" and sex["groups"]["m"]["ratios"][0]["high"] < 0.95
+    assert sex["favoured"] == "F" and sex["groups"]["M"]["ratios"][0]["high"] < 0.95
     assert sex["stand_ins"] == {"job": pytest.approx(0.79, abs=0.03)}
     assert list(age["stand_ins"]) == ["tenure"] and len(age["groups"]) == 6
     declined = sum(g["rows"] * g["actions"][1]["value"] for g in age["groups"].values())
@@ -50,7 +50,7 @@ def test_monitor_gives_what_counting_by_hand_gives(fair, tmp_path):
     rows = applicants(3_000, 1)
     rows["default"] = rows["default"].where(rows.index % 3 > 0)
     rows.to_parquet(tmp_path / "new.parquet", row_group_size=700)
-    found = csloss.monitor(fair, tmp_path / "new.parquet")["fairness"]["sex"]["groups"]["m"]
+    found = csloss.monitor(fair, tmp_path / "new.parquet")["fairness"]["sex"]["groups"]["M"]
     rows = rows.join(csloss.load(fair).decide(rows)).eval("approved = action == 'approve'")
     men, women = rows[rows["sex"] == "M"], rows[rows["sex"] == "F"]
     wilson = binomtest(int(men["approved"].sum()), len(men)).proportion_ci(method="wilson")
