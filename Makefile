@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 # The main job. Pass options as in: make run ARGS="--data creditcard"
 run: .venv/has-package
-	$(BIN)/python scripts/train.py --loss cost $(ARGS)
+	$(BIN)/python scripts/train.py $(ARGS)
 
 test: .venv/has-tools
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile

@@ -48,7 +48,7 @@ class FreshRows(Generic[T]):
     def _trusted(self) -> int:
         """The place of the largest tally that holds no learned rows."""
         n_rows, pairs = self._counts[0], zip(self._sketches, self._matches, strict=True)
-        found = [(sketch, *counts) for sketch, counts in pairs if sketch]
+        found = [(sketch, n, altered) for sketch, (n, altered) in pairs if sketch]
         if any(sketch.may_miss_copies(n, altered, n_rows) for sketch, n, altered in found):
             return 2
         return int(any(sketch.overlaps(n, n_rows) for sketch, n, _ in found))

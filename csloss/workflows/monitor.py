@@ -60,9 +60,9 @@ def monitor(
         squared_weights += (weight**2).sum()
         if policy.target in frame:
             known, y = known_outcomes(frame[policy.target], policy.labels)
-            waiting = [part[~known] for part in (proba, scored.costs, action, weight)]
-            pending.add(*waiting, y=np.zeros(len(known) - len(y), bool))
-            labelled = [part[known] for part in (proba, scored.costs, action, weight)]
+            parts = proba, scored.costs, action, weight
+            pending.add(*(part[~known] for part in (*parts, np.zeros_like(known))))
+            labelled = [part[known] for part in parts]
             for (outcomes, by_group), rows in fresh.split([frame[known]]):
                 risk, costs, *taken = (part[rows] for part in (*labelled, y))
                 outcomes.add(risk, costs, *taken)
