@@ -9,7 +9,7 @@ import pandas as pd
 from csloss.errors import InputWarning
 from csloss.policy.far_outside import bounds
 from csloss.policy.reference import Distribution
-from csloss.preparation.encoding import Encoder, warn_of_unseen
+from csloss.preparation.encoding import FLOAT32_MAX, Encoder, warn_of_unseen
 
 # A few such rows are ordinary. Many mean a broken feed, or another unit.
 _MANY, _FEWEST_ROWS = 0.2, 20
@@ -35,10 +35,11 @@ class UnfamiliarRows:
         names, some = features + others, slice(None, None, len(frame) // _CHECKED_ROWS + 1)
         encoded = x[some, [spans[name].start for name in features]]
         values = np.column_stack([encoded, *(frame[name].to_numpy()[some] for name in others)])
-        low, high, least, most = np.reshape([self._ends[name] for name in names], (-1, 4)).T
+        ends = np.reshape([self._ends[name] for name in names], (-1, 4))
+        low, high, least, most = ends.clip(-FLOAT32_MAX, FLOAT32_MAX).T
         slack = 1e-6 * (abs(high) + abs(low))  # For the digits that float32 drops.
         outside = (values < low - slack) | (values > high + slack)
-        if (far := (values < least) | (values > most)).any():
+        if (far := outside & ((values < least) | (values > most))).any():
             for at in np.flatnonzero(far.any(axis=0)):
                 row = far[:, at].argmax()
                 found = f"{values[row, at]:,.6g} in row {frame.index[some][row]}"
