@@ -474,6 +474,14 @@ def test_a_leak_between_two_features_is_refused_unless_included(net):
     assert pays(train(table, model="linear", include="net"))
 
 
+def test_a_leak_between_twins_is_refused_where_the_search_takes_only_one_of_them():
+    rng, cards = np.random.default_rng(0), csloss.simulate_cards(3_000, fraud_odds=5)
+    cards["settled"] = cards["amount"] * rng.uniform(0.5, 2, 3_000)
+    cards["net"] = cards["settled"] * np.where(cards["fraud"], rng.uniform(0.2, 0.99, 3_000), 1)
+    with pytest.raises(InputError, match="`net` - `settled`"):
+        train(cards, model="linear")
+
+
 def traits(made_up=None):
     """Six that say nothing, with more positives that are `made_up` from the real ones."""
     rng = np.random.default_rng(0)
