@@ -192,7 +192,8 @@ class Encoder:
 
     def plain(self, frame: pd.DataFrame) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """All but the derived columns, and each category's ranks."""
-        x = np.zeros((len(frame), self.width), np.float32, order="F")
+        x = np.empty((len(frame), self.width), np.float32, order="F")
+        x[:, len(self.numbers) :] = 0
         with np.errstate(over="ignore", invalid="ignore"):
             for place, name in enumerate(self.numbers):
                 x[:, place] = frame[name].to_numpy()

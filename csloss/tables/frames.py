@@ -193,10 +193,10 @@ def _declared_kind(raw: Raw) -> Kind | None:
 
 def _raw(column: pd.Series) -> Raw:
     dtype = column.dtype
-    if isinstance(dtype, pd.SparseDtype):
-        return _raw(column.sparse.to_dense())
     if isinstance(dtype, np.dtype) and dtype.kind in "iufMm":
         return column.to_numpy()
+    if isinstance(dtype, pd.SparseDtype):
+        return _raw(column.sparse.to_dense())
     if isinstance(dtype, pd.CategoricalDtype):
         codes = column.cat.codes.to_numpy()
         labels = as_strings(_raw(dtype.categories.to_series()))
