@@ -5,7 +5,6 @@ import re
 import shutil
 import sys
 import time
-import tomllib
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -23,6 +22,8 @@ _HAS_NO_LOCKS = sys.platform == "win32"
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:
+    import tomllib  # A saved policy needs no TOML.
+
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -1,6 +1,5 @@
 """Matching names and labels as people mean them: case and spacing do not count."""
 
-import difflib
 import numbers
 import re
 import unicodedata
@@ -44,6 +43,8 @@ def find_name(name: object, names: Iterable[Any], what: str = "column") -> Any:
     names = list(names)
     if (found := match_name(name, names)) is not None:
         return found
+    import difflib  # Only an error needs it.
+
     by_key = {name_key(other): other for other in names}
     if close := difflib.get_close_matches(name_key(name), by_key, n=1, cutoff=0.7):
         raise InputError(f"no {what} `{name}`; did you mean `{by_key[close[0]]}`?")

@@ -37,6 +37,13 @@ row = csloss.read_table("new.csv").iloc[0].to_dict()
 assert "reason" in csloss.load("model").live("past.csv").decide_one(row, reason=True)
 """
 
+STARTING = """
+import csv, sys
+from csloss import load
+with open("rows.csv") as file:
+    print(load("blend").decide_one(next(csv.DictReader(file)))["action"], *sys.modules)
+"""
+
 
 def installed_with(requirements):
     for one in requirements:
@@ -64,6 +71,16 @@ def test_serving_imports_nothing_that_the_file_leaves_out(article_costs, tmp_pat
     command = [sys.executable, "-c", SERVING, *hidden]
     ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
+
+
+def test_a_service_starts_without_fitting_reports_history_or_file_readers():
+    command, folder = [sys.executable, "-c", STARTING], ROOT / "tests/fixtures/policy_v2"
+    ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    action, *modules = ran.stdout.split()
+    assert action in ("pass", "flag") and "csloss.preparation.encoding" in modules
+    unneeded = {"report", "policy.batches", "tables.delimited", "tables.writing"}
+    unneeded |= {f"preparation.{name}" for name in ("examples", "problem", "history.columns")}
+    assert not {f"csloss.{name}" for name in unneeded} & set(modules)
 
 
 def test_it_allows_no_version_that_the_package_refuses():
