@@ -1,5 +1,6 @@
 """A small builder of ONNX graphs."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,20 @@ class Graph:
         graph = helper.make_graph(nodes, "policy", inputs, [rows("logit", 1)], self._constants)
         opsets = [helper.make_opsetid(*opset) for opset in _OPSETS.items()]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        helper.set_model_props(model, {"unread": json.dumps(self._unread(nodes))})
         return model.SerializeToString()
+
+    def _unread(self, nodes: list[NodeProto]) -> list[int]:
+        """The columns of "x" that no result depends on, and that therefore need no encoding."""
+        unread, constants = set(range(self._inputs["x"])), {c.name: c for c in self._constants}
+        for node in (node for node in nodes if "x" in node.input):
+            if node.op_type == "Gather":
+                unread -= set(numpy_helper.to_array(constants[node.input[1]]).tolist())
+            elif node.op_type == "TreeEnsemble":
+                unread -= set(helper.get_node_attr_value(node, "nodes_featureids"))
+            else:
+                return []
+        return sorted(unread)
 
     def _constant(self, value: Any) -> str:
         array, name = np.asarray(value), f"constant_{len(self._constants)}"

@@ -40,7 +40,8 @@ def decisions(
     names, scorer, history = source.names(), policy.scorer, policy.history
     id = find_name(id, names) if id else policy.id and match_name(policy.id, names)
     extra: dict[str, Kind] = {copy_of(id): "text"} if id else {}
-    unfamiliar = UnfamiliarRows(scorer.encoder, policy.reference.columns)
+    watched = {n: seen for n, seen in policy.reference.columns.items() if n not in scorer.unused}
+    unfamiliar = UnfamiliarRows(scorer.encoder, watched)
     _, day, days = policy.limits(source, capacity, time)
 
     def shown(scored: Scored, expected: np.ndarray, action: np.ndarray) -> pd.DataFrame:

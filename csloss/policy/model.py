@@ -1,5 +1,6 @@
 """A policy's ONNX graph, run by ONNX Runtime."""
 
+import json
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -43,6 +44,8 @@ class Model:
         self.graph = graph
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._takes_costs = len(self._session.get_inputs()) > 1
+        notes = self._session.get_modelmeta().custom_metadata_map
+        self.unread: set[int] = set(json.loads(notes.get("unread", "[]")))  # Columns of `x`.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.graph,)

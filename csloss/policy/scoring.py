@@ -1,6 +1,6 @@
 """From a user's rows to logits and each action's value."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -45,13 +45,22 @@ class Scorer:
         """Every column that a decision needs."""
         return self.preparer.kinds
 
-    def batches(self, source: UserTable, extra: Mapping[str, Kind] = {}) -> Iterator[Scored]:
-        """The frames hold the `extra` columns too."""
-        for frame in self.preparer.frames(source, extra):
-            yield self.scored(frame, self.costs.matrix(frame))
+    @cached_property
+    def unused(self) -> set[str]:
+        """The numbers that neither the model nor a cost reads, as many of a wide table's are."""
+        places, unread = self.encoder.places, self.model.unread
+        unused = {name for name in self.encoder.numbers if unread.issuperset(places[name])}
+        return unused - set(self.costs.columns)
 
-    def scored(self, frame: pd.DataFrame, costs: np.ndarray) -> Scored:
-        x = self.encoder.by_column(frame)
+    def batches(self, source: UserTable, extra: Mapping[str, Kind] = {}) -> Iterator[Scored]:
+        """The frames hold the `extra` columns too. The `unused` are checked, but not encoded."""
+        for frame in self.preparer.frames(source, extra):
+            yield self.scored(frame, self.costs.matrix(frame), self.unused)
+
+    def scored(
+        self, frame: pd.DataFrame, costs: np.ndarray, skip: Set[str] = frozenset()
+    ) -> Scored:
+        x = self.encoder.by_column(frame, skip)
         return Scored(frame, x, costs, self.model.logits(x, costs))
 
     def expected(self, scored: Scored) -> np.ndarray:

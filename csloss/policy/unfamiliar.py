@@ -17,7 +17,7 @@ _CHECKED_ROWS = 500
 
 
 class UnfamiliarRows:
-    """`watched` is the `columns` of a policy's reference."""
+    """`watched` holds those `columns` of a policy's reference that decisions depend on."""
 
     def __init__(self, encoder: Encoder, watched: dict[str, Distribution]) -> None:
         self._encoder, self._unseen = encoder, Counter[str]()

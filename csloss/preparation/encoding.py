@@ -1,7 +1,7 @@
 """From typed columns to numbers: numbers, dates in parts, categories, and derived columns."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -121,9 +121,12 @@ class Encoder:
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
         return np.ascontiguousarray(self.by_column(frame))
 
-    def by_column(self, frame: pd.DataFrame) -> np.ndarray:
-        """The same values, with each column together in memory, as they are quickest to make."""
-        x, ranks = self.plain(frame)
+    def by_column(self, frame: pd.DataFrame, skip: Set[str] = frozenset()) -> np.ndarray:
+        """The same values, with each column together in memory, as they are quickest to make.
+
+        The numbers in `skip` are not filled in.
+        """
+        x, ranks = self.plain(frame, skip)
         for place, column in enumerate(self.derived, self.first_derived):
             x[:, place] = finite(column(x.T, ranks))
         return x
@@ -190,13 +193,15 @@ class Encoder:
         seconds = {**seconds, **{n: as_born(seconds[n], event) for n in self.calendar.births}}
         return [_DATE_PARTS[part](seconds[name], event) for name, part in self.parts]
 
-    def plain(self, frame: pd.DataFrame) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def plain(
+        self, frame: pd.DataFrame, skip: Set[str] = frozenset()
+    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """All but the derived columns, and each category's ranks."""
         x = np.empty((len(frame), self.width), np.float32, order="F")
         x[:, len(self.numbers) :] = 0
         with np.errstate(over="ignore", invalid="ignore"):
             for place, name in enumerate(self.numbers):
-                x[:, place] = frame[name].to_numpy()
+                x[:, place] = 0 if name in skip else frame[name].to_numpy()
             for name, offset in self.offsets.items():
                 x[:, self.spans[name].start] = frame[name].to_numpy(np.float64) - offset
             seconds = {name: seconds_of(frame[name]) for name in self.dates}

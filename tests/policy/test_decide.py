@@ -177,3 +177,19 @@ def test_one_value_far_outside_trainings_range_is_named_with_its_row(policy, new
     rows.loc[3, "device_score"] = 1399
     with pytest.warns(InputWarning, match=r"`device_score` has values far .* 1,399 in row 3;"):
         policy.decide(rows)
+
+
+def test_numbers_that_no_model_reads_are_checked_and_change_no_score(article_costs):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(2_500, 80))).add_prefix("n")
+    fraud = table["n3"] - table["n70"] + rng.normal(size=len(table)) > 2.5
+    table = table.assign(amount=rng.lognormal(3, 1, len(table)))
+    policy = csloss.train(table.assign(fraud=fraud), "fraud", **article_costs, folds=2)
+    unused = sorted(policy.scorer.unused)
+    assert len(unused) > 20 and not {"n3", "n70", "amount"} & set(unused)
+    decided = policy.decide(table)
+    one_by_one = [policy.decide_one(row)["proba"] for row in table[::10].to_dict("records")]
+    np.testing.assert_allclose(decided["proba"][::10], one_by_one, rtol=1e-4)
+    assert decided["action"].nunique() == 2
+    with pytest.raises(InputError, match=f"`{unused[0]}`, row 0: the value is infinite"):
+        policy.decide(table.assign(**{unused[0]: np.inf}))
