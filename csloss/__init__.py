@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from csloss.nn.loss import CostSensitiveLoss as CostSensitiveLoss
     from csloss.nn.loss import cost_matrix_loss as cost_matrix_loss
     from csloss.nn.loss import cost_sensitive_loss as cost_sensitive_loss
-    from csloss.policy.loading import load as load
     from csloss.policy.policy import Policy as Policy
+    from csloss.policy.policy import load as load
     from csloss.tables import ReadOptions as ReadOptions
     from csloss.tables import read_table as read_table
     from csloss.training.datamodule import CostDataModule as CostDataModule
@@ -62,7 +62,7 @@ _HOMES = {
     "cost_matrix_loss": ".nn.loss",
     "cost_sensitive_loss": ".nn.loss",
     "Policy": ".policy.policy",
-    "load": ".policy.loading",
+    "load": ".policy.policy",
     "ReadOptions": ".tables",
     "read_table": ".tables",
     "CostDataModule": ".training.datamodule",

@@ -30,7 +30,7 @@ def challenge(
     """Say whether NEW saves more than OLD. Exits with 0 if so, 4 for no evidence, 5 for worse."""
     from csloss.costs import intervals
     from csloss.plain import from_plain
-    from csloss.policy.loading import load
+    from csloss.policy.policy import load
     from csloss.report import results_in_use, text
     from csloss.tables.writing import TableWriter
     from csloss.workflows.what_if import what_if

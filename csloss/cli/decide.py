@@ -43,7 +43,7 @@ def decide(
 ) -> None:
     """Decide each row of a file with a saved policy."""
     from csloss.plain import from_plain
-    from csloss.policy.loading import load
+    from csloss.policy.policy import load
     from csloss.report import results_in_use, text
     from csloss.tables import column_names
     from csloss.tables.writing import TableWriter

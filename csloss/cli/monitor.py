@@ -16,7 +16,7 @@ def monitor(
 ) -> None:
     """Check new rows for drift and, where labels have arrived, for cost. An alarm exits with 3."""
     from csloss.plain import from_plain
-    from csloss.policy.loading import load
+    from csloss.policy.policy import load
     from csloss.report import results, results_in_use, text
     from csloss.workflows.monitor import monitor
 

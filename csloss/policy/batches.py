@@ -12,6 +12,7 @@ from csloss.errors import NoRows
 from csloss.files import PathLike, check_output
 from csloss.names import find_name, match_name
 from csloss.policy.bad_rows import sifted, sifted_past
+from csloss.policy.capacity import limits_of
 from csloss.policy.fingerprint import COLUMN
 from csloss.policy.scoring import Scored
 from csloss.policy.unfamiliar import UnfamiliarRows
@@ -42,7 +43,7 @@ def decisions(
     extra: dict[str, Kind] = {copy_of(id): "text"} if id else {}
     watched = {n: seen for n, seen in policy.reference.columns.items() if n not in scorer.unused}
     unfamiliar = UnfamiliarRows(scorer.encoder, watched)
-    _, day, days = policy.limits(source, capacity, time)
+    _, day, days = limits_of(policy, source, capacity, time)
 
     def shown(scored: Scored, expected: np.ndarray, action: np.ndarray) -> pd.DataFrame:
         outputs = scorer.rule.outputs(scored.logits, expected)

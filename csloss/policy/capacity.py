@@ -1,15 +1,46 @@
 """Meeting capacities over a whole table, which is read again for each."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from csloss.costs.capacity import Cutoffs, Limit, Pool, apply_cutoffs, require_a_free_action
+from csloss.costs.capacity import (
+    NEEDS_DATES,
+    Capacity,
+    Cutoffs,
+    Limit,
+    Pool,
+    apply_cutoffs,
+    require_a_free_action,
+)
 from csloss.costs.shortlist import Shortlist
 from csloss.errors import InputError
+from csloss.names import find_name, match_name
 from csloss.policy.scoring import Scored, Scorer
 from csloss.preparation.periods import period_starts
 from csloss.preparation.zones import days_as_written
+from csloss.tables import Kind, zone_of
+from csloss.tables.user_table import UserTable
+
+if TYPE_CHECKING:
+    from csloss.policy.policy import Policy
+
+
+def limits_of(
+    policy: "Policy", source: UserTable, capacity: Capacity | None, time: str | None
+) -> tuple[list[Limit], str | None, dict[str, Kind]]:
+    """A capacity's limits, the column of dates if one is by period, and what to read for it."""
+    if capacity:
+        policy.scorer.rule.require_probability("a capacity")
+    limits = Limit.parse_all(capacity, policy.scorer.costs)
+    if not any(limit.period for limit in limits):
+        return limits, None, {}
+    time = time or policy.time
+    time = time and (match_name(time, policy.columns) or find_name(time, source.names()))
+    if not time or policy.scorer.kinds.get(time, "date") != "date":
+        raise InputError(NEEDS_DATES)
+    return limits, time, {time: "date", zone_of(time): "number"}
 
 
 def stored_cutoffs(

@@ -13,25 +13,26 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from csloss.costs.capacity import NEEDS_DATES, Capacity, Limit, Pool, apply_cutoffs
+from csloss.costs.capacity import Capacity, Pool, apply_cutoffs
 from csloss.costs.table import Cost
 from csloss.errors import InputError
 from csloss.files import PathLike, numbered_folder
-from csloss.names import find_name, match_name
+from csloss.names import match_name
 from csloss.plain import from_plain
 from csloss.policy import storage
-from csloss.policy.capacity import stored_cutoffs, within_capacity
-from csloss.policy.content import content_of
+from csloss.policy.capacity import limits_of, stored_cutoffs, within_capacity
+from csloss.policy.content import content_of, fields_of
 from csloss.policy.far_outside import FarOutside
 from csloss.policy.fingerprint import COLUMN, fingerprint_of
 from csloss.policy.groups import Groups
 from csloss.policy.learned_rows import LearnedRows
 from csloss.policy.links import Links
+from csloss.policy.model import require_runtime
 from csloss.policy.probe import Probe
 from csloss.policy.reference import Reference
 from csloss.policy.scoring import Scored, Scorer
 from csloss.preparation.history.plan import History
-from csloss.tables import Kind, ReadOptions, zone_of
+from csloss.tables import Kind, ReadOptions
 from csloss.tables.options import DEFAULT_OPTIONS
 from csloss.tables.user_table import UserTable
 
@@ -208,27 +209,12 @@ class Policy:
         extra: Mapping[str, Kind] = {},
     ) -> Iterator[tuple[Scored, np.ndarray, np.ndarray]]:
         """The arrays behind `decide_batches`: scored rows, expected costs and actions."""
-        limits, time, days = self.limits(source, capacity, time)
+        limits, time, days = limits_of(self, source, capacity, time)
         read: Any = partial(self.scorer.batches, source, {**extra, **days})
         if limits and isinstance(source.data, pd.DataFrame):
             read = list(read()).__iter__  # In memory already, so scored only once.
         cutoffs = stored_cutoffs(self.cutoffs, self.actions, limits)
         return within_capacity(self.scorer, read, limits, cutoffs, time)
-
-    def limits(
-        self, source: UserTable, capacity: Capacity | None, time: str | None
-    ) -> tuple[list[Limit], str | None, dict[str, Kind]]:
-        """A capacity's limits, the column of dates if one is by period, and what to read for it."""
-        if capacity:
-            self.scorer.rule.require_probability("a capacity")
-        limits = Limit.parse_all(capacity, self.scorer.costs)
-        if not any(limit.period for limit in limits):
-            return limits, None, {}
-        time = time or self.time
-        time = time and (match_name(time, self.columns) or find_name(time, source.names()))
-        if not time or self.scorer.kinds.get(time, "date") != "date":
-            raise InputError(NEEDS_DATES)
-        return limits, time, {time: "date", zone_of(time): "number"}
 
     def outcome_columns(self, source: UserTable) -> dict[str, Kind]:
         """Those of training's target and weight that a table has."""
@@ -292,3 +278,17 @@ class Policy:
     @cached_property
     def _own_cutoffs(self) -> dict[Pool, float]:
         return stored_cutoffs(self.cutoffs, self.actions)
+
+
+def load(folder: PathLike) -> Policy:
+    """Open a saved policy. It runs no code from the folder, and imports no training library."""
+    require_runtime()
+    content, graph = storage.read(folder)
+    try:
+        policy = Policy(**fields_of(content, graph))
+        vars(policy)["fingerprint"] = content["fingerprint"]  # It outlives a change of format.
+    except Exception as error:  # ONNX Runtime's errors share no narrower class.
+        raise storage.damaged(folder, str(error).partition("\n")[0]) from error
+    if policy.probe:
+        policy.probe.check(policy.scorer.model)
+    return policy

@@ -16,8 +16,7 @@ from csloss.evaluation.fresh_rows import FreshRows
 from csloss.files import PathLike
 from csloss.names import match_name
 from csloss.plain import to_plain
-from csloss.policy.loading import load
-from csloss.policy.policy import Policy, Table
+from csloss.policy.policy import Policy, Table, load
 from csloss.preparation.examples import row_weights
 from csloss.preparation.labels import known_outcomes
 from csloss.report.results_in_use import Monitoring
