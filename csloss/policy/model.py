@@ -4,7 +4,6 @@ import json
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -55,16 +54,16 @@ class Model:
         if len(x) <= _CHUNK_ROWS:
             return self._run(x, costs).astype(np.float64)
         threads = min(os.cpu_count() or 1, _MOST_THREADS)
-        size = math.ceil(len(x) / threads)
+        n_chunks = threads * math.ceil(len(x) / _CHUNK_ROWS / threads)
+        chunks = list(zip(*(np.array_split(part, n_chunks) for part in (x, costs)), strict=True))
+        each = n_chunks // threads
 
         def share(first: int) -> np.ndarray:
-            stop = min(first + size, len(x))
-            edges = pairwise([*range(first, stop, _CHUNK_ROWS), stop])
-            return np.concatenate([self._run(x[a:b], costs[a:b]) for a, b in edges])
+            return np.concatenate([self._run(*chunk) for chunk in chunks[first : first + each]])
 
         # This thread takes a share too, as it would only wait.
         with ThreadPoolExecutor(threads) as pool:
-            others = pool.map(share, range(size, len(x), size))
+            others = pool.map(share, range(each, n_chunks, each))
             return np.concatenate([share(0), *others], dtype=np.float64)
 
     def logit_of_one(self, x: np.ndarray, costs: list[tuple[float, float]]) -> float:
