@@ -77,7 +77,7 @@ class Blend:
     def onnx(self, graph: Graph, logits: list[str]) -> str:
         """In float64, whose rounding is too small to turn a rise in a logit into a fall."""
         z = logits[0]
-        if len(logits) > 1:
+        if len(self.weights) > 1:
             z = graph("Clip", graph("Concat", *logits, axis=1), -_FURTHEST, _FURTHEST)
             odds = graph("Exp", graph("Cast", z, to=TensorProto.DOUBLE))
             one, weights = (graph("Cast", c, to=TensorProto.DOUBLE) for c in (1.0, self.weights))

@@ -70,6 +70,7 @@ class CostSensitiveModule(LightningModule):
             }
         )
         check_settings(self.hparams)
+        self.mean_of_logits = False  # As the members of a format 1 checkpoint were pooled.
         self.val_loss, self._stage = float("nan"), ""
         self.in_features: int | None = None
         self.category_counts: list[int] | None = None
@@ -205,6 +206,9 @@ class CostSensitiveModule(LightningModule):
         if self._maker and not (hasattr(self, "network") and sizes[0] == self.in_features):
             self.build(*sizes)
         self.pricing.load(costs)
+        self.mean_of_logits = checkpoints.own_part(checkpoint)["settings"].get(
+            "mean_of_logits", True
+        )
 
     def load_state_dict(self, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -250,7 +254,13 @@ class CostSensitiveModule(LightningModule):
         by_recipe = {name: self._setting(name) for name in ("learning_rate", "weight_decay")}
         sizes = {"width": self.in_features, "category_counts": self.category_counts}
         name = type(getattr(self, "network", self)).__qualname__
-        return {**self.hparams, **by_recipe, **sizes, "network": name}
+        return {
+            **self.hparams,
+            **by_recipe,
+            **sizes,
+            "network": name,
+            "mean_of_logits": self.mean_of_logits,
+        }
 
     def _logits(self, batch: TensorBatch, matrices: Tensor | None) -> Tensor:
         if not hasattr(self, "network"):
@@ -267,7 +277,8 @@ class CostSensitiveModule(LightningModule):
         batch = batch.to(self.device)
         if matrices is None and self.cost_trained:
             matrices = self.pricing.matrices(batch.costs, batch.like)
-        logits = self._logits(batch, matrices).mean(0)
+        members = self._logits(batch, matrices)
+        logits = members.mean(0) if self.mean_of_logits else self.objective.pooled(members)
         return settled(logits.flatten(), matrices).view_as(logits) if self.takes_costs else logits
 
     def _flagged(self, logits: Tensor, matrices: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from csloss.costs.decision import cheapest_action
 from csloss.costs.fixed import FixedCosts
@@ -25,6 +26,12 @@ class Probability:
         """What the loss charges each row if passed and if flagged."""
         return y, 1 - y
 
+    def pooled(self, members: Tensor) -> Tensor:
+        """The logit of the members' mean probability, in which one's doubt still counts."""
+        if len(members) == 1:
+            return members.mean(0)
+        return logsigmoid(members).logsumexp(0) - logsigmoid(-members).logsumexp(0)
+
     def require_followed(self, fixed: FixedCosts, matrices: Tensor) -> None:
         """The decision layer follows any costs."""
 
@@ -45,6 +52,9 @@ class Decision:
 
     def stakes(self, y: Tensor, costs: Sequence[TensorCost]) -> tuple[Tensor, Tensor]:
         return stakes(y, costs, "log")  # Without benefits for either kind: it moves no minimum.
+
+    def pooled(self, members: Tensor) -> Tensor:
+        return members.mean(0)
 
     def require_followed(self, fixed: FixedCosts, matrices: Tensor) -> None:
         fixed.require_unchanged(matrices, rows.require_all)

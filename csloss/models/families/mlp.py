@@ -5,7 +5,9 @@ from functools import partial
 
 import numpy as np
 import torch._dynamo  # noqa: F401  An optimizer would import it anew in each fold's process.
+from scipy.linalg import block_diag
 
+from csloss.models.blend import Blend
 from csloss.models.contract import Family, Settings
 from csloss.models.graph import Graph
 from csloss.nn import mlp
@@ -28,7 +30,10 @@ class FittedMLP:
         module, z = self.network.module, graph.scaled(self.network.scaler)
         if module.takes_costs:
             z = graph("Concat", z, _cost_inputs(graph), axis=1)
-        return _network_logit(graph, z, module.network)
+        logits, members = _member_logits(graph, z, module.network), module.network.members
+        if module.cost_trained:
+            return graph("ReduceMean", logits, [1])
+        return Blend.average(members).onnx(graph, [logits])
 
 
 def _fit(
@@ -42,8 +47,8 @@ def _fit(
     )
 
 
-def _network_logit(graph: Graph, inputs: str, network: mlp.StackedMLP) -> str:
-    """The members' last layers and their mean are one product."""
+def _member_logits(graph: Graph, inputs: str, network: mlp.StackedMLP) -> str:
+    """`(N, members)`. The last layers are one product."""
     *hidden, last = ([p.detach().numpy() for p in layer.parameters()] for layer in network.layers)
     ends = []
     for member in range(network.members):
@@ -51,8 +56,8 @@ def _network_logit(graph: Graph, inputs: str, network: mlp.StackedMLP) -> str:
         for weight, bias in hidden:
             z = graph("Relu", graph("Gemm", z, weight[member].T, bias[member, :, 0]))
         ends.append(z)
-    weight, bias = last[0].reshape(-1, 1) / network.members, last[1].mean() + float(network.offset)
-    return graph("Gemm", graph("Concat", *ends, axis=1), weight, [bias])
+    weight, bias = block_diag(*last[0]).T, last[1].ravel() + float(network.offset)
+    return graph("Gemm", graph("Concat", *ends, axis=1), weight, bias)
 
 
 def _cost_inputs(graph: Graph) -> str:
