@@ -2,7 +2,8 @@
 
 import numpy as np
 
-_STRETCHES = 30
+from csloss.preparation.examples import stretches
+
 _BURSTY = 2.0  # The variance of a stretch's positives, over what independent rows would give.
 
 
@@ -10,7 +11,7 @@ def clusters(y: np.ndarray, case: np.ndarray | None, time: np.ndarray | None) ->
     """Each row's code: that of its `case`, or of its stretch of `time` if positives are bursty."""
     if time is None or np.isnan(time).all():
         return case
-    stretch = np.searchsorted(np.nanquantile(time, np.arange(1, _STRETCHES) / _STRETCHES), time)
+    stretch = stretches(time)
     usual = y.var() * len(y) * _BURSTY if case is None else _BURSTY * _spread(y, case)
     return stretch if _spread(y, stretch) > usual else case
 

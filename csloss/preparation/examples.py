@@ -9,9 +9,10 @@ import pandas as pd
 
 from csloss.costs import cells
 from csloss.costs.fixed import FixedCosts
-from csloss.preparation.sampling import SampleSize, thinned
+from csloss.preparation.sampling import SampleSize, rarer_class, thinned
 
 _BY_ROW = ("y", "costs", "weight", "case", "time")
+_STRETCHES = 30
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,29 @@ class Examples:
         weight = self.weight / means[self.y.astype(np.intp)]
         return None if np.allclose(weight, 1) else weight, float(np.log(means[1] / means[0]))
 
+    def rows_a_case(self) -> float:
+        """How many rows say the same thing. 1 unless the rarer class's cases are mostly of it.
+
+        A case that comes back later counts again, as it is then worth remembering.
+        """
+        rare = rarer_class(self.y, self.weight)
+        if self.case is None or not rare.any():
+            return 1.0
+        within, base = np.isin(self.case, self.case[rare]), np.average(rare, weights=self.weight)
+        if np.average(rare[within], weights=self.weight[within]) < (1 + base) / 2:
+            return 1.0
+        stretch = np.zeros(len(self)) if self.time is None else stretches(self.time)
+        return rare.sum() / len(set(zip(self.case[rare], stretch[rare], strict=True)))
+
     def _arrays(self) -> dict[str, np.ndarray]:
         return {name: values for name in _BY_ROW if (values := getattr(self, name)) is not None}
+
+
+def stretches(time: np.ndarray) -> np.ndarray:
+    """Each row's number among 30 stretches of time that have as many rows each."""
+    if np.isnan(time).all():
+        return np.zeros(len(time), np.intp)
+    return np.searchsorted(np.nanquantile(time, np.arange(1, _STRETCHES) / _STRETCHES), time)
 
 
 def row_weights(frame: pd.DataFrame, name: str | None) -> np.ndarray:

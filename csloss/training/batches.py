@@ -60,7 +60,7 @@ class DrawnBatches:
             self.batch_size = min(max(len(examples) // 10, 32), recipe.batch_size)
             self.n_draws = STEPS_PER_ROUND * self.batch_size
             # As a kernel's bandwidth does, the noise narrows where rows lie closer together.
-            self.noise = recipe.input_noise * len(examples) ** -0.2
+            self.noise = recipe.input_noise * (len(examples) / examples.rows_a_case()) ** -0.2
             self.warm_up_rounds = min(len(examples) // self.n_draws, _MOST_WARM_UP_ROUNDS)
             if loss == "bce":
                 chance, shift = _by_class(examples)

@@ -76,13 +76,13 @@ def _fit(
     train: Examples, validation: Examples | None, settings: Settings, length: int | None
 ) -> FittedTrees:
     weight, shift = train.levelled()
-    columns = _columns_to_read(train)
+    columns, repeats = _columns_to_read(train), train.rows_a_case()
     model = HistGradientBoostingClassifier(
         learning_rate=0.1,
         max_iter=length or MAX_TREES,
         max_leaf_nodes=16,
-        min_samples_leaf=10,
-        l2_regularization=3.0,
+        min_samples_leaf=round(10 * repeats),
+        l2_regularization=3.0 * repeats,
         max_features=0.25,
         max_bins=63,
         monotonic_cst=None if settings.directions is None else settings.directions[columns],
