@@ -12,7 +12,17 @@ import sys
 import warnings
 from pathlib import Path
 
-from benchmarks import history, own_model, savings, scale, sign_off, speed, tables, trust
+from benchmarks import (
+    history,
+    own_model,
+    production,
+    savings,
+    scale,
+    sign_off,
+    speed,
+    tables,
+    trust,
+)
 from benchmarks.timing import duration, markdown
 from matplotlib.figure import Figure
 
@@ -22,13 +32,14 @@ ALONE = ("loss", "metrics", "start_up")
 ON_EACH_TABLE = ("network", "wrappers", "metacost", "train", "decide", "commands")
 ON_THE_LARGE_TABLE = ("article", "reading")
 RACES = (*ALONE, *ON_EACH_TABLE, *ON_THE_LARGE_TABLE)
-SAVINGS = ("policies", "networks", "study")
+SAVINGS = ("headline", "policies", "networks", "study")
 TRUST = ("coverage", "false_verdicts", "verdicts", "alarms")
 HISTORY = ("history_money", "history_speed", "history_scale")
 OWN_MODEL = ("loss_against_torch", "score_column", "objectives")
 SIGN_OFF = ("directions", "budget")
 GROUPS = {"speed": RACES, "savings": SAVINGS, "trust": TRUST, "scale": ("scale",)}
 GROUPS |= {"history": HISTORY, "own_model": OWN_MODEL, "sign_off": SIGN_OFF}
+GROUPS |= {"production": ("production",)}
 
 
 def races(parts, data, device):
@@ -63,7 +74,8 @@ def speed_plot(found, path):
     ax, places = figure.add_subplot(), range(len(found))
     colours = ["#1f6fb2" if r.ratio >= 2 else "#e08a1e" for r in found]
     ax.barh(places, [r.ratio - 1 for r in found], left=1, color=colours)
-    labels = [f"{r.job}, {r.table} / {r.rival.name}".replace("`", "") for r in found]
+    labels = [", ".join(filter(None, [r.job, r.table])) + f" / {r.rival.name}" for r in found]
+    labels = [label.replace("`", "") for label in labels]
     ax.set_yticks(places, labels, fontsize=8)
     ax.axvline(2, color="black", lw=1)
     ax.set(xscale="log", xlabel="times as fast as the peer", ylim=(len(found), -1))
@@ -111,6 +123,8 @@ def main():
         print(getattr(own_model, part)(options.data, options.device), end="\n\n", flush=True)
     for part in (part for part in SIGN_OFF if part in parts):
         print(getattr(sign_off, part)(options.data), end="\n\n", flush=True)
+    if "production" in parts:
+        print(production.odd_input(), end="\n\n", flush=True)
     if "scale" in parts:
         print(scale.growth())
 

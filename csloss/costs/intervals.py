@@ -154,12 +154,12 @@ def ratio_interval(share: Interval, other: Interval) -> Interval:
     return Interval(value, value * math.exp(-down), value * math.exp(up))
 
 
-def caution(n_positives: int) -> str | None:
-    """How far to trust intervals that rest on this many rows of the rarer class."""
+def caution(n_positives: int, unit: str = "rows") -> str | None:
+    """How far to trust intervals that rest on this many rows, or cases, of the rarer class."""
     if n_positives >= TRUSTED_POSITIVES:
         return None
     trust = "as a rough guide" if n_positives >= 30 else "as little more than a guess"
     return (
-        f"Only {n_positives} rows of the rarer class were tested. Intervals are dependable from "
+        f"Only {n_positives} {unit} of the rarer class were tested. Intervals are dependable from "
         f"{TRUSTED_POSITIVES}; these may be too narrow, so take them {trust}."
     )

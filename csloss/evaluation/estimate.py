@@ -34,9 +34,8 @@ def estimate(
     }
     groups = GroupTally(fitted.policy.protected, len(problem.costs.actions))
     if groups.protected:
-        case = None if problem.examples.case is None else problem.examples.case[rows]
         frame = problem.frame[list(groups.protected)].take(rows)
-        groups.add(frame, score, action, ledger.weight, ledger.y, case)
+        groups.add(frame, score, action, ledger.weight, ledger.y, ledger.case)
     found = fitted.policy.scorer.encoder.findings()
     columns = {
         name: "; ".join([use, *found.get(name, [])]) for name, use in preview.columns.items()

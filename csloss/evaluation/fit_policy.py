@@ -61,9 +61,8 @@ def fit_policy(
     blend = Blend.average(len(method.families))
     if method.calibrated:
         logits = np.column_stack([held.by_family[family] for family in method.families])
-        tested = Examples(logits, ledger.y, ledger.costs, ledger.weight)
-        case = None if examples.case is None else examples.case[validation.tested]
-        blend = Blend.fit(replace(tested, case=case).sample(FOR_FITTING, rng))
+        tested = Examples(logits, ledger.y, ledger.costs, ledger.weight, case=ledger.case)
+        blend = Blend.fit(tested.sample(FOR_FITTING, rng))
 
     few = int(np.clip(_IMPORTANCE_SCORINGS // examples.x.shape[1], 20, 300))
     balanced = examples.sample(SampleSize(few, 1, few), rng)

@@ -11,6 +11,7 @@ from csloss.costs import money
 from csloss.costs.capacity import Cutoffs, Limit, apply_cutoffs, average_cutoffs
 from csloss.costs.intervals import Interval, caution, savings_interval, sum_interval
 from csloss.evaluation.validation import Validation
+from csloss.preparation.splits import fewest_of_a_class
 from csloss.report.results import Measures, Tested, Verdict
 
 
@@ -29,6 +30,7 @@ class Ledger:
     limits: Sequence[Limit] = ()
     spend: np.ndarray | None = None
     stated_baseline: int | None = None
+    case: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -40,7 +42,8 @@ class Ledger:
         y, weight, spend = examples.y[rows], examples.weight[rows], None
         if any(limit.pool.spent for limit in limits):
             spend = problem.costs.spend(problem.frame[problem.costs.columns].take(rows), costs)
-        return cls(y, costs, weight, validation.clusters(), limits, spend, baseline)
+        case = None if examples.case is None else examples.case[rows]
+        return cls(y, costs, weight, validation.clusters(), limits, spend, baseline, case)
 
     @cached_property
     def by_action(self) -> np.ndarray:
@@ -77,7 +80,7 @@ class Ledger:
         return Tested(
             tested_rows=round(self.weight.sum()),
             tested_positives=round(self.weight[self.y].sum()),
-            caution=caution(int(min(self.y.sum(), (~self.y).sum()))),
+            caution=self._caution(),
             baseline=self.baseline.sum(),
             baseline_action=actions[self.baseline_action],
         )
@@ -116,6 +119,11 @@ class Ledger:
     def versus(self, action: np.ndarray, rival: np.ndarray, name: str) -> Verdict:
         gain = self.gain(action, rival)
         return Verdict(against=name, cost=self.cost(rival).sum(), gain=gain, verdict=gain.verdict)
+
+    def _caution(self) -> str | None:
+        if self.case is None:
+            return caution(fewest_of_a_class(self.y))
+        return caution(min(len(np.unique(self.case[side])) for side in (self.y, ~self.y)), "cases")
 
     @cached_property
     def _otherwise(self) -> Self:

@@ -1,4 +1,4 @@
-"""Times of one row in each spelling, and of a file with bad rows. Run this file by itself."""
+"""Times of one row in each spelling, and of a file with bad rows."""
 
 import tempfile
 import time
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import csloss
+from benchmarks.timing import duration, markdown
 
 SPELLINGS = ["%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M:%S", "%b %d, %Y %I:%M %p", "%Y/%m/%d %H:%M"]
 
@@ -31,7 +32,7 @@ def one_row(policy, cards):
         rows, start = table.to_dict("records"), time.perf_counter()
         for row in rows:
             policy.decide_one(row, read=read)
-        print(f"decide_one, {name}: {(time.perf_counter() - start) / len(rows) * 1e6:.0f} µs")
+        yield f"`decide_one`, {name}", (time.perf_counter() - start) / len(rows)
 
 
 def bad_rows(policy, cards, folder):
@@ -50,12 +51,13 @@ def bad_rows(policy, cards, folder):
         ("a tenth bad", dirty, bad),
     ):
         seconds = least_seconds(policy.decide, file, bad_rows=aside)
-        print(f"decide, {len(cards):,} rows, {name}: {seconds:.2f} s")
+        yield f"`decide`, {len(cards):,} rows, {name}", seconds
 
 
-if __name__ == "__main__":
+def odd_input():
     costs = {"cost_fn": "amount", "cost_fp": 3, "cost_tp": 3}
     policy = csloss.train(csloss.simulate_cards(20_000, fraud_odds=5), "fraud", **costs, folds=2)
-    one_row(policy, csloss.simulate_cards(5_000, seed=1))
+    times = [*one_row(policy, csloss.simulate_cards(5_000, seed=1))]
     with tempfile.TemporaryDirectory() as folder:
-        bad_rows(policy, csloss.simulate_cards(500_000, seed=2), Path(folder))
+        times += bad_rows(policy, csloss.simulate_cards(500_000, seed=2), Path(folder))
+    return markdown(["job", "time"], [[job, duration(seconds)] for job, seconds in times])

@@ -11,6 +11,7 @@ from benchmarks import peers, speed, tables
 from benchmarks.timing import duration, markdown
 
 SEEDS = (0, 1, 2)
+FRESH_SEEDS = range(100, 110)  # No default was chosen on these, and none may be.
 PUBLISHED = {
     "logistic": 0.48,
     "network": 0.67,
@@ -20,15 +21,24 @@ PUBLISHED = {
 }
 
 
-def mean_savings(table, run):
-    return np.mean([test.savings(run(train, test)) for train, test in table.folds(SEEDS)])
+def mean_savings(table, run, seeds=SEEDS):
+    return np.mean([test.savings(run(train, test)) for train, test in table.folds(seeds)])
+
+
+def default_policy(device):
+    return lambda train, test: train.train(device=device).decide(test.frame)["action"] == "flag"
+
+
+def headline(folder, device):
+    runners = {"`csloss.train`": default_policy(device)}
+    runners["LightGBM + rule"] = speed.RULE_PEERS["LightGBM + rule"]
+    rows = {name: _row(tables.real(folder, name), runners, FRESH_SEEDS) for name in tables.REAL}
+    return _shown(runners, rows | {"mean": np.mean(list(rows.values()), axis=0)})
 
 
 def policies(folder, device):
-    def ours(train, test):
-        return train.train(device=device).decide(test.frame)["action"] == "flag"
-
-    runners = {"`csloss.train`": ours} | speed.RULE_PEERS | speed.COST_TRAINED_PEERS
+    runners = {"`csloss.train`": default_policy(device)}
+    runners |= speed.RULE_PEERS | speed.COST_TRAINED_PEERS
     found = [_row(tables.real(folder, name), runners) for name in tables.FLAT]
     found = np.column_stack([found, np.array(found)[:, 1:].max(axis=1)])
     rows = dict(zip(tables.FLAT, found, strict=True))
@@ -61,8 +71,8 @@ def against_autogluon(folder, device, python, names=("south_german_credit", "hme
     return markdown(["table", "`csloss.train` (savings)", "AutoGluon + rule", "ratio"], rows)
 
 
-def _row(table, runners):
-    found = [mean_savings(table, run) for run in runners.values()]
+def _row(table, runners, seeds=SEEDS):
+    found = [mean_savings(table, run, seeds) for run in runners.values()]
     print(table.name, np.round(found, 3), file=sys.stderr)
     return found
 

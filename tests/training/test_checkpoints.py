@@ -114,3 +114,18 @@ def test_a_checkpoint_from_a_url_is_loaded_weights_only(kind, monkeypatch):
     monkeypatch.setattr(torch.hub, "load_state_dict_from_url", download)
     with pytest.raises(UnpicklingError):
         kind.load_from_checkpoint("http://localhost/model.ckpt")
+
+
+def test_members_pool_their_probabilities_unless_format_1_pooled_their_logits(
+    fit, card_data, cards, new_trainer
+):
+    model, _ = fit(data := card_data(), loss="bce")
+    members = model.network(x := data.encode(cards[:50]))
+    torch.testing.assert_close(model.eval().predict_proba(x), members.sigmoid().mean(0))
+    checkpoint = torch.load("model.ckpt", weights_only=True)
+    del checkpoint["csloss"]["settings"]["mean_of_logits"]
+    checkpoint["csloss"]["format"] = 1
+    torch.save(checkpoint, "old.ckpt")
+    for name, expected in (("model", model(x)), ("old", members.mean(0))):
+        loaded = CostSensitiveMLP.load_from_checkpoint(f"{name}.ckpt")
+        torch.testing.assert_close(loaded(x), expected)

@@ -62,7 +62,7 @@ def promised(request, tmp_path_factory):
 @pytest.mark.filterwarnings("ignore::csloss.InputWarning")
 def test_no_row_moves_against_its_direction(promised):
     steps = {name: worst_step(promised, name) for name in DIRECTIONS}
-    assert max(against for against, _ in steps.values()) <= 0
+    assert max(against for against, _ in steps.values()) <= 1e-7  # A float32's last digit.
     assert steps["income"][1] > 0.02
     assert promised.evidence["savings"]["value"] > 0.15
 

@@ -54,3 +54,15 @@ def test_the_blend_finds_the_true_mean_of_probabilities_and_serves_it():
     x = np.vstack([logits[:100], extremes]).astype(np.float32)
     served = Model(graph.serialized(blend.onnx(graph, columns))).logits(x, x)
     np.testing.assert_allclose(served, blend(x.astype(float)), atol=1e-5, rtol=1e-5)
+
+
+def test_trees_leave_out_noise_only_where_positives_are_few():
+    def columns_read(n_rows):
+        rng = np.random.default_rng(0)
+        x = rng.normal(size=(n_rows, 80)).astype(np.float32)
+        y = rng.logistic(size=n_rows) < 2 * x[:, 70] - 1
+        rows = Examples(x, y, np.zeros((n_rows, 2, 2)), np.ones(n_rows))
+        return families.family_named("trees").fit(rows, None, Settings(), 1).columns
+
+    assert len(few := columns_read(500)) == 32 and 70 in few
+    assert len(columns_read(6_000)) == 80

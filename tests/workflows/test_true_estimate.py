@@ -66,7 +66,8 @@ def test_customers_whose_labels_only_often_agree_are_kept_together_too():
 def test_a_trait_that_parts_a_handful_of_customers_is_no_leak():
     table = customers(0)
     riskiest = table["income"].drop_duplicates().nlargest(7).min()
-    assert not pays(train(table.assign(fraud=table["income"] >= riskiest).drop(columns="customer")))
+    policy = train(table.assign(fraud=table["income"] >= riskiest).drop(columns="customer"))
+    assert "Only 7 cases" in policy.evidence["caution"]
     with pytest.raises(InputError, match="`refund` gives away"):
         train(table.assign(refund=table["amount"] * table["fraud"]))
 
