@@ -8,7 +8,7 @@ from csloss.evaluation.fit_policy import exported
 from csloss.evaluation.methods import to_train
 from csloss.models.blend import Blend
 from csloss.models.contract import Settings
-from csloss.models.families import NAMES
+from csloss.models.families import NAMES, family_named
 from csloss.models.fitted import Models
 from csloss.models.graph import Graph
 from csloss.policy.model import Model
@@ -62,7 +62,7 @@ def test_trees_leave_out_noise_only_where_positives_are_few():
         x = rng.normal(size=(n_rows, 80)).astype(np.float32)
         y = rng.logistic(size=n_rows) < 2 * x[:, 70] - 1
         rows = Examples(x, y, np.zeros((n_rows, 2, 2)), np.ones(n_rows))
-        return families.family_named("trees").fit(rows, None, Settings(), 1).columns
+        return family_named("trees").fit(rows, None, Settings(), 1).columns
 
     assert len(few := columns_read(500)) == 32 and 70 in few
     assert len(columns_read(6_000)) == 80
