@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 import csloss
@@ -130,10 +129,10 @@ def decide(table, device):
         "empulse CSBoost": lambda: boosted.predict_proba(numbers[:1]),
     }
     yield race("`decide_one`", table.name, runners, 9, calls=200)
-    trees, same_trees = _trees_both_ways(table)
+    trees, same_trees, ready = _trees_both_ways(table)
     runners = {
         "csloss": lambda: trees.decide(x),
-        "scikit-learn": lambda: same_trees.predict_proba(numbers),
+        "scikit-learn": lambda: same_trees.predict_proba(ready),
     }
     yield race("`decide`, same trees", table.name, runners)
     model = peers.lightgbm().fit(numbers, table.y)
@@ -208,13 +207,15 @@ def reading(table, device):
 
 
 def _trees_both_ways(table):
-    """A policy of trees alone, and the very scikit-learn model that it was exported from."""
+    """A policy of trees alone, the scikit-learn model that it came from, and that one's input."""
     from unittest.mock import patch
 
-    kind = HistGradientBoostingClassifier
-    with patch.object(kind, "fit", autospec=True, side_effect=kind.fit) as fit:
+    from csloss.models.families import trees
+
+    with patch.object(trees, "FittedTrees", side_effect=trees.FittedTrees) as made:
         policy = table.train(model="trees")
-    return policy, fit.call_args.args[0]
+    model, columns, _ = made.call_args.args
+    return policy, model, policy.scorer.encoder(table.x)[:, columns].astype(np.float64, "C")
 
 
 def _python(folder, *args):
