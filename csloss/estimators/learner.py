@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
 from csloss.errors import InputError
@@ -70,17 +71,6 @@ class Learner(ClassifierMixin, BaseEstimator):
         self._require_no_raw_scores(proba.ndim == 2 and not (proba < 0).any())
         return proba
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Log odds. Platt scaling of these can leave a calibrated model as it is; of
-        probabilities, it flattens the small ones that decide rare, costly rows."""
-        if hasattr(self.model_, "decision_function"):
-            return np.asarray(self.model_.decision_function(X), dtype=np.float64)
-        proba = self.predict_proba(X)
-        # A tree's 0 means "none in this leaf", and must not be infinitely far from the rest.
-        edge = np.where((proba == 0) | (proba == 1), 1 / (self.n_rows_ + 2), 0)
-        logits = np.log(proba + edge) - np.log(1 - proba + edge)
-        return logits[:, 1] if logits.shape[1] == 2 else logits
-
     def _require_no_raw_scores(self, holds: Any) -> None:
         if not holds:
             raise InputError(
@@ -95,6 +85,23 @@ class Learner(ClassifierMixin, BaseEstimator):
             seeds = [name for name in unset if name.split("__")[-1] == "random_state"]
             model.set_params(**dict.fromkeys(seeds, self.seed))
         return model
+
+
+class LogOddsLearner(Learner):
+    """For calibration. It offers no probabilities, which scikit-learn 1.10 would take instead."""
+
+    predict_proba = available_if(lambda _: False)(Learner.predict_proba)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Log odds. Platt scaling of these can leave a calibrated model as it is; of
+        probabilities, it flattens the small ones that decide rare, costly rows."""
+        if hasattr(self.model_, "decision_function"):
+            return np.asarray(self.model_.decision_function(X), dtype=np.float64)
+        proba = super().predict_proba(X)
+        # A tree's 0 means "none in this leaf", and must not be infinitely far from the rest.
+        edge = np.where((proba == 0) | (proba == 1), 1 / (self.n_rows_ + 2), 0)
+        logits = np.log(proba + edge) - np.log(1 - proba + edge)
+        return logits[:, 1] if logits.shape[1] == 2 else logits
 
 
 class CostWrapper(CostClassifier):

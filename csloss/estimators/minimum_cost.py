@@ -11,7 +11,7 @@ from csloss.costs.cells import check_aligned, row_labels
 from csloss.costs.decision import cheapest_action, correct_for_undersampling
 from csloss.errors import InputError, require_choice
 from csloss.estimators.fit_parameters import NO_PARAMETERS, FitParameters
-from csloss.estimators.learner import CostWrapper, Learner, is_frozen
+from csloss.estimators.learner import CostWrapper, Learner, LogOddsLearner, is_frozen
 from csloss.estimators.pricing import RowCosts, negative_first
 from csloss.estimators.wrappers import refuse_cost_trained
 from csloss.names import quoted
@@ -82,7 +82,8 @@ class MinimumCostClassifier(CostWrapper):
                 "MetaCostClassifier needs only predict"
             )
         groups = params.pop("groups", None) if self.calibration else None
-        model = learner = Learner(self.estimator, params=FitParameters(params, len(y)))
+        kind = LogOddsLearner if self.calibration else Learner
+        model = learner = kind(self.estimator, params=FitParameters(params, len(y)))
         if self.calibration:
             model = CalibratedClassifierCV(
                 model,

@@ -20,6 +20,7 @@ _PIECES = 5
 _SMALLEST_SHARE = 1e-7
 _TAIL = 0.005  # Of each class. Scores further out count as the last one within.
 _STRAIGHT, _ALIKE = 10.0, 50.0  # Pulls on the pieces' weights: towards the line, and together.
+_PENALTY = 0.01  # On the line's slope. Rows are weighted by its inverse, as in `families/linear`.
 _PRICE_OF_A_PARAMETER = 2.0  # In log-likelihood, where a row of the rarer class counts once.
 
 
@@ -100,8 +101,8 @@ def _curves(
         return []
     z, span = z.clip(*ends), np.ptp(ends)
     with one_native_thread("blas"):
-        line = LogisticRegression(C=100, solver="newton-cholesky")
-        line.fit(((z - ends[0]) / span)[:, None], y, sample_weight=weight)
+        line = LogisticRegression(solver="newton-cholesky")
+        line.fit(((z - ends[0]) / span)[:, None], y, sample_weight=weight / _PENALTY)
     heights = line.decision_function([[0], [1]])
     # Each piece has as many rows of the rarer class.
     inner = np.quantile(z[y if y.mean() < 0.5 else ~y], np.arange(1, _PIECES) / _PIECES)

@@ -94,6 +94,14 @@ def test_calibration_leaves_small_true_probabilities_small():
     assert model.predict_proba([[1e-3]])[0, 1] == pytest.approx(1e-3, rel=0.4)
 
 
+def test_probabilities_of_zero_do_not_flatten_the_calibration():
+    rng = np.random.default_rng(0)
+    proba = 1 / (1 + np.exp(-rng.normal(-3, 2, (20_000, 1))))
+    y = rng.random(20_000) < proba[:, 0]
+    model = MinimumCostClassifier(Told()).fit(proba.round(1), y)  # As ten trees' votes are.
+    assert model.predict_proba([[0.8]])[0, 1] > 0.45
+
+
 def test_a_frozen_model_is_not_fitted_again(rows):
     X, y, new, truth = rows
     fitted = LogisticRegression(class_weight="balanced").fit(X, y)

@@ -71,11 +71,11 @@ def test_a_search_over_a_pipeline_and_its_score(routing, X, y):
         StandardScaler(), CostWeightedClassifier(LogisticRegression(), **ALERT)
     )
     scorer = make_cost_scorer(cost_fn=None if routing else amounts, **ALERT)
-    grid = {"costweightedclassifier__estimator__C": [1e-9, 1]}
+    grid = {"costweightedclassifier__estimator__tol": [1e9, 1e-4]}
     search = GridSearchCV(pipeline, grid, scoring={"money": scorer}, refit="money", cv=2)
     with config_context(enable_metadata_routing=routing):
         search.fit(X, y, **{"cost_fn" if routing else "costweightedclassifier__cost_fn": amounts})
-        assert list(search.best_params_.values()) == [1]
+        assert list(search.best_params_.values()) == [1e-4]
         routed = {"cost_fn": amounts} if routing else {}
         assert search.score(X, y, **routed) == scorer(search, X, y, **routed) > 0.1
 

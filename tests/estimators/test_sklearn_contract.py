@@ -97,7 +97,7 @@ def test_boosting_libraries_get_category_columns_as_they_are(wrap, model, frauds
 @each_wrapper
 def test_grid_search_clone_and_pickle(wrap, frauds):
     X, y, new, _ = frauds
-    grid = {"estimator__logisticregression__C": [1e-9, 1]}
+    grid = {"estimator__logisticregression__tol": [1e9, 1e-4]}
     model = wrap(encoded(LogisticRegression()), **COSTS)
     search = GridSearchCV(model, grid, scoring=make_cost_scorer(), cv=2).fit(X, y)
     assert search.best_score_ > 0.1

@@ -5,7 +5,7 @@ import pytest
 import torch
 from lightning.pytorch import Callback
 
-from csloss import CostDataModule, Savings, TotalCost
+from csloss import CostDataModule, Savings, TotalCost, savings_score, train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 LOSSES = ["cost", "expected", "bce"]
@@ -54,3 +54,20 @@ def test_a_gpu_fit_scores_alike_on_both(loss, fit, card_data, cards_file, new_tr
     torch.testing.assert_close(*scores, atol=1e-4, rtol=1e-4)
     gpu, cpu = (trainer.test(model, data, verbose=False)[0] for trainer in trainers)
     assert gpu == pytest.approx(cpu, rel=0.01) and gpu["test_savings"] > 0.1
+
+
+@pytest.mark.parametrize("loss", ["cost", "bce"])
+def test_a_policy_trained_on_the_gpu_saves_as_much(loss, cards, new_cards, article_costs):
+    savings, used_gpu = {}, {}
+    for device in ("cpu", "cuda"):
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        options = {"loss": loss, "model": "mlp", "folds": 2, "id": "ref", "device": device}
+        policy = train(cards, "fraud", **article_costs, **options)
+        used_gpu[device] = torch.cuda.max_memory_allocated() > before
+        flagged = policy.decide(new_cards)["action"] == "flag"
+        costs = article_costs | {"cost_fn": new_cards["amount"]}
+        savings[device] = savings_score(new_cards["fraud"], flagged, **costs)
+    assert used_gpu == {"cpu": False, "cuda": True}
+    # The devices draw different dropout, so the two networks are not the same.
+    assert savings["cuda"] > savings["cpu"] - 0.1 > 0.1

@@ -34,7 +34,9 @@ def _fit(
 ) -> FittedLinear:
     weight, shift = train.levelled()
     scaler = settings.recipe.scaler(train.x, train.y, bends=False)
-    model = LogisticRegression(C=settings.recipe.linear_c)
+    # Heavier rows do what a weaker penalty does, whose option scikit-learn 1.10 renames.
+    weight = settings.recipe.linear_c * (np.ones(len(train)) if weight is None else weight)
+    model = LogisticRegression()
     z, signs = scaler(train.x), np.zeros(scaler.width)
     if settings.directions is not None:
         kept = slice(None) if scaler.kept is None else scaler.kept
