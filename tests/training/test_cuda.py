@@ -69,5 +69,5 @@ def test_a_policy_trained_on_the_gpu_saves_as_much(loss, cards, new_cards, artic
         costs = article_costs | {"cost_fn": new_cards["amount"]}
         savings[device] = savings_score(new_cards["fraud"], flagged, **costs)
     assert used_gpu == {"cpu": False, "cuda": True}
-    # The devices draw different dropout, so the two networks are not the same.
+    # The devices draw different input noise, so the two networks are not the same.
     assert savings["cuda"] > savings["cpu"] - 0.1 > 0.1
